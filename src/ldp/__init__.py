@@ -1,0 +1,1 @@
+"""Mean exit times of noisy systems."""
