@@ -1,0 +1,256 @@
+"""The parser of expressions and conditions. It builds SymPy objects directly: no text is ever run as code."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from itertools import product
+from typing import Any, NoReturn
+
+import sympy as sp
+
+from ldp.model.errors import ModelError, suggestion
+from ldp.model.symbolic import MAX_DEPTH, REWRITES, SMOOTH, normalised
+from ldp.model.tokens import Token, plain, tokenize
+
+MAX_POWER = 1000
+MAX_WALLS = 256
+
+RESERVED = {
+    "t": "the system must not depend on time",
+    "eps": "the noise intensity is set under each exit, and sqrt(eps) multiplies the noise by itself",
+    "pi": "it is the constant",
+    "and": "it joins conditions",
+    "or": "it joins conditions",
+}
+
+FUNCTIONS: dict[str, Callable[..., sp.Expr]] = {
+    **{name: getattr(sp, name) for name in SMOOTH},
+    **{f"arc{name[1:]}": getattr(sp, name) for name in SMOOTH if name.startswith("a")},
+    **{function.__name__.lower(): rewrite for function, rewrite in REWRITES.items()},
+    "sqrt": sp.sqrt,
+    "ln": sp.log,
+    "log10": lambda u: sp.log(u) / sp.log(10),
+    "log2": lambda u: sp.log(u) / sp.log(2),
+}
+_ARGUMENTS = {"atan2": range(2, 3), "arctan2": range(2, 3), "min": range(2, 51), "max": range(2, 51)}
+
+_FIXES = {
+    ",": "for a decimal comma write a point (0.5); for several values write a list in [ ]",
+    **dict.fromkeys(("=", "==", "!="), "write only the right-hand side, or for a target use >= or <="),
+    **dict.fromkeys(("&", "&&"), "write 'and'"),
+    "||": "write 'or'",
+    "|": "write abs(...) for a modulus, or 'or' between conditions",
+    **dict.fromkeys("[]{}", "use round brackets"),
+    ")": "no bracket is open here",
+    "\N{SQUARE ROOT}": "write sqrt(...)",
+}
+
+
+@dataclass(frozen=True)
+class Condition:
+    """A union of intersections: it holds where every `g >= 0` of some clause does."""
+
+    clauses: tuple[tuple[sp.Expr, ...], ...]
+
+    def __post_init__(self) -> None:
+        if sum(map(len, self.clauses)) > MAX_WALLS:
+            raise ModelError(f"the condition is too large: the limit is {MAX_WALLS} comparisons, multiplied out")
+
+    def __or__(self, other: "Condition") -> "Condition":
+        return Condition(self.clauses + other.clauses)
+
+    def __and__(self, other: "Condition") -> "Condition":
+        return Condition(tuple(mine + theirs for mine, theirs in product(self.clauses, other.clauses)))
+
+
+def parse(text: str, names: Mapping[str, sp.Expr]) -> sp.Expr:
+    """The expression in `text`, with `names` standing for variables, parameters and definitions."""
+    parser = _Parser(text, names)
+    return normalised(parser.value(parser.whole()))
+
+
+def parse_condition(text: str, names: Mapping[str, sp.Expr]) -> Condition:
+    """Comparisons joined by `and` and `or`."""
+    parser = _Parser(text, names)
+    return parser.condition(parser.whole())
+
+
+class _Parser:
+    """Recursive descent, one method for each level of precedence, loosest first."""
+
+    def __init__(self, text: str, names: Mapping[str, sp.Expr]) -> None:
+        self.text, self.names = plain(text), names
+        self.tokens = tokenize(self.text)
+        self.index = self.depth = 0
+
+    @property
+    def next(self) -> Token:
+        return self.tokens[self.index]
+
+    def take(self, *texts: str) -> str:
+        if (text := self.next.text) in texts:
+            self.index += 1
+            return text
+        return ""
+
+    def fail(self, cause: str, token: Token | None = None) -> NoReturn:
+        at = (token or self.next).start
+        shown = "..." * (at > 30) + self.text[max(at - 30, 0) : at + 30] + "..." * (at + 30 < len(self.text))
+        raise ModelError(f"in '{shown}', character {at + 1}: {cause}")
+
+    def unexpected(self, at_end: str) -> NoReturn:
+        token, before = self.next, self.tokens[self.index - 1]
+        if token.kind == "end":
+            self.fail(at_end)
+        if token.kind in ("name", "number") and before.text in FUNCTIONS:
+            self.fail(f"a function needs brackets; write {before.text}({token.text})")
+        if (token.kind != "sign" or token.text == "(") and (before.kind in ("name", "number") or before.text == ")"):
+            fix = "leave out the separator, or" if token.kind == before.kind == "number" else "for a product,"
+            self.fail(f"an operator is missing; {fix} write {before.text}*{token.text}")
+        self.fail(f"'{token.text}' cannot stand here; {_FIXES.get(token.text, 'remove it, or add what is missing')}")
+
+    def value(self, found: Any) -> sp.Expr:
+        if isinstance(found, Condition):
+            self.fail("a comparison stands where a number is needed; heaviside(u) is 1 where u > 0")
+        return found
+
+    def condition(self, found: Any) -> Condition:
+        if not isinstance(found, Condition):
+            self.fail("a comparison is needed, such as x >= 0")
+        return found
+
+    def whole(self) -> Any:
+        found = self.either()
+        if self.next.kind != "end":
+            self.unexpected("")
+        return found
+
+    def either(self) -> Any:
+        found = self.both()
+        while self.take("or"):
+            found = self.condition(found) | self.condition(self.both())
+        return found
+
+    def both(self) -> Any:
+        found = self.comparison()
+        while self.take("and"):
+            found = self.condition(found) & self.condition(self.comparison())
+        return found
+
+    def comparison(self) -> Any:
+        left, walls = self.sum(), []
+        while sign := self.take(">=", "<=", ">", "<"):
+            right = self.value(self.sum())
+            walls.append(normalised((self.value(left) - right) * (1 if ">" in sign else -1)))
+            left = right
+        return Condition((tuple(walls),)) if walls else left
+
+    def sum(self) -> Any:
+        terms = [self.product()]
+        while sign := self.take("+", "-"):
+            term = self.value(self.product())
+            terms.append(term if sign == "+" else -term)
+        return terms[0] if len(terms) == 1 else self.finite(sp.Add(*map(self.value, terms)))
+
+    def product(self) -> Any:
+        factors = [self.signed()]
+        while sign := self.take("*", "/"):
+            factor = self.value(self.signed())
+            factors.append(factor if sign == "*" else self.finite(1 / factor))
+        return factors[0] if len(factors) == 1 else self.finite(sp.Mul(*map(self.value, factors)))
+
+    def signed(self) -> Any:
+        self.depth += 1
+        if self.depth > MAX_DEPTH:
+            self.fail(f"the expression is nested too deeply: the limit is {MAX_DEPTH} levels")
+        sign = self.take("+", "-")
+        found = self.value(self.signed()) if sign else self.power()
+        self.depth -= 1
+        return -found if sign == "-" else found
+
+    def power(self) -> Any:
+        base, token = self.atom(), self.next
+        if not self.take("^", "**"):
+            return base
+        exponent = self.value(self.signed())
+        self.check_power(exponent, token)
+        return self.finite(self.value(base) ** exponent)
+
+    def check_power(self, exponent: sp.Expr, token: Token) -> None:
+        if exponent.is_number and abs(exponent) > MAX_POWER:
+            self.fail(f"the power is too large: the limit is {MAX_POWER}", token)
+
+    def finite(self, expression: sp.Expr) -> sp.Expr:
+        """Refuse a constant that is no double, and round long fractions so that exact arithmetic stays quick."""
+        coefficient, rest = expression.as_coeff_Mul()
+        constant = expression if expression.is_number else coefficient
+        if constant in (sp.zoo, sp.nan) or not math.isfinite(abs(number := complex(constant))) or number.imag:
+            self.fail("this is not a finite real number; look for an overflow, a division by zero or a negative root")
+        if coefficient.is_Rational and coefficient.q > 10**18:
+            return sp.Float(float(coefficient)) * rest
+        return expression
+
+    def atom(self) -> Any:
+        token = self.next
+        if self.take("("):
+            found = self.either()
+            self.close()
+            return found
+        if token.kind not in ("number", "name"):
+            self.unexpected("a value is missing at the end")
+        self.index += 1
+        if token.kind == "number":
+            return self.number(token)
+        if self.next.text == "(" and (token.text in FUNCTIONS or token.text not in self.names):
+            return self.call(token)
+        return self.name(token)
+
+    def close(self) -> None:
+        if not self.take(")"):
+            self.unexpected("a closing bracket is missing")
+
+    def number(self, token: Token) -> sp.Expr:
+        number = float(token.text)
+        if math.isinf(number):
+            self.fail("the number is too large for double precision", token)
+        short = float(f"{number:.6g}") == number and 1e-9 < number < 1e15
+        return sp.Rational(repr(number)) if short or number == 0 else sp.Float(number)
+
+    def name(self, token: Token) -> sp.Expr:
+        if token.text in self.names:
+            return self.names[token.text]
+        if token.text in ("pi", "π"):
+            return sp.pi
+        if token.text in RESERVED:
+            self.fail(f"'{token.text}' cannot be used here: {RESERVED[token.text]}", token)
+        if token.text in FUNCTIONS:
+            self.fail(f"a function needs brackets; write {token.text}(...)", token)
+        if not self.names:
+            self.fail(f"a number is needed, and '{token.text}' is none", token)
+        fix = "for the exponential write exp(...)" if token.text in "eE" else suggestion(token.text, self.names)
+        self.fail(f"'{token.text}' is no variable, parameter or definition; {fix}", token)
+
+    def call(self, token: Token) -> sp.Expr:
+        if token.text not in FUNCTIONS:
+            fix = "for a product write pi*(...)" if token.text == "pi" else suggestion(token.text, FUNCTIONS)
+            self.fail(f"'{token.text}' is no known function; {fix}", token)
+        arguments, tight = [], False
+        while sign := self.take("," if arguments else "("):
+            before, after = self.tokens[self.index - 2], self.next
+            tight |= (
+                sign == "," and before.text.isdigit() and after.text.isdigit() and self.text[after.start - 1] == ","
+            )
+            arguments.append(self.value(self.either()))
+        self.close()
+        allowed = _ARGUMENTS.get(token.text, range(1, 2))
+        if len(arguments) not in allowed or (tight and len(arguments) > 2):
+            self.fail(
+                f"{token.text} is given {len(arguments)} arguments; it takes {allowed[0]}"
+                f"{' or more' * (len(allowed) > 1)}, separated by a comma and a space. For a decimal comma write a point (0.5)",
+                token,
+            )
+        if token.text == "exp":  # SymPy turns exp(k*log(u)) into u^k
+            for term in sp.Add.make_args(arguments[0]):
+                if any(isinstance(factor, sp.log) for factor in sp.Mul.make_args(term)):
+                    self.check_power(term.as_coeff_Mul()[0], token)
+        return self.finite(FUNCTIONS[token.text](*arguments))

@@ -1,0 +1,94 @@
+"""The base of every group of settings, and field types that read numbers as people type them."""
+
+import math
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from ldp.model.errors import ModelError, suggestion
+
+T = TypeVar("T")
+DECIMAL_COMMA = "if a comma was meant as a decimal comma, write a point (0.5)"
+
+
+def _number(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    try:
+        if math.isfinite(number := float(value)):
+            return number
+    except ValueError:
+        pass
+    from ldp.model.expressions import parse
+
+    return float(parse(value, {}))
+
+
+def _whole(value: Any) -> Any:
+    return int(value) if isinstance(value, str) and value.isdecimal() else _number(value)
+
+
+def _listed(value: Any) -> Any:
+    """A list, whose items are joined again where YAML cut one at a comma inside brackets, as in `[max(x, 0)]`."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    items: list[Any] = []
+    for item in value if isinstance(value, list | tuple | range) else [value]:
+        if items and isinstance(item, str) and isinstance(last := items[-1], str) and last.count("(") > last.count(")"):
+            items[-1] = f"{last}, {item}"
+        else:
+            items.append(item)
+    return items
+
+
+def _text(value: Any) -> Any:
+    return value if value is None or isinstance(value, bool | list | tuple | dict) else str(value)
+
+
+Number = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_number)]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_number)]
+Count = Annotated[int, Field(ge=1), BeforeValidator(_whole)]
+Seed = Annotated[int, Field(ge=0, lt=2**63), BeforeValidator(_whole)]
+Text = Annotated[str, BeforeValidator(_text)]
+Many = Annotated[list[T], BeforeValidator(_listed)]
+
+
+class Options(BaseModel):
+    """Settings that cannot change once made, and that refuse keys they do not know."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        if given is None:
+            return {}
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in given if isinstance(given, dict) else ():
+            if key not in known:
+                fix = DECIMAL_COMMA if str(key)[:1].isdigit() else suggestion(str(key), known)
+                raise ModelError(f"unknown key; {fix}", (str(key),))
+        return given
+
+
+def validated(kind: type[BaseModel] | Any, given: Any) -> Any:
+    """`given` as the settings class `kind`, with the first fault raised as a ModelError."""
+    try:
+        return kind.model_validate(given)
+    except ValidationError as faults:
+        fault = faults.errors()[0]
+    key, inner = tuple(part for part in fault["loc"] if not _is_tag(part)), fault.get("ctx", {}).get("error")
+    if isinstance(inner, ModelError):
+        raise ModelError(inner.cause, (*key, *inner.key))
+    if fault["type"] == "missing":
+        raise ModelError("this key is required", key)
+    if inner is not None:
+        raise ModelError(str(inner), key)
+    if fault["input"] is None:
+        raise ModelError("this key has no value; give one, or remove the key", key)
+    wanted = "should hold keys and values" if fault["type"] in ("model_type", "dict_type") else fault["msg"]
+    raise ModelError(f"{wanted.removeprefix('Input ')}, but is {str(fault['input'])[:60]}", key)
+
+
+def _is_tag(part: str | int) -> bool:
+    """Pydantic names the member of a union in an error's path; that is no key of the user's."""
+    return isinstance(part, str) and (part.startswith(("<", "function-")) or part == "[key]")

@@ -1,0 +1,65 @@
+"""The keys that describe a system, as a study file or a Python call gives them."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Discriminator, Field, Tag
+
+from ldp.model.errors import ModelError
+from ldp.model.options import DECIMAL_COMMA, Many, Options, Text
+
+MAX_VARIABLES = 1000
+
+
+def _variables(given: Any) -> Any:
+    if not str(given).isdecimal():
+        return given
+    if len(str(given)) > 9 or not 1 <= int(given) <= MAX_VARIABLES:
+        raise ModelError(f"the number of variables must be from 1 to {MAX_VARIABLES}")
+    return [f"x{i + 1}" for i in range(int(given))]
+
+
+def _nesting(given: Any) -> str:
+    given = given.tolist() if hasattr(given, "tolist") else given
+    rows = given if isinstance(given, list | tuple) else ()
+    return "<rows>" if any(isinstance(row, list | tuple) or getattr(row, "ndim", 0) for row in rows) else "<flat>"
+
+
+def _rows(given: Any) -> Any:
+    """One row may stand alone: `[a, b]` is `[[a, b]]`."""
+    return given if _nesting(given) == "<rows>" else [given]
+
+
+def _named(given: Any) -> Any:
+    for name, value in given.items() if isinstance(given, dict) else ():
+        if value is None and str(name)[:1].isdigit():
+            raise ModelError(f"this is no name; {DECIMAL_COMMA}", (str(name),))
+    return {} if given is None else given
+
+
+Rows = Annotated[Many[Many[Text]], BeforeValidator(_rows)]
+Noise = Annotated[
+    Annotated[Many[Text], Tag("<flat>")] | Annotated[Many[Many[Text]], Tag("<rows>")], Discriminator(_nesting)
+]
+Calculus = Annotated[
+    Literal["ito", "stratonovich"], BeforeValidator(lambda name: str(name).lower().replace("ô", "o").replace("ō", "o"))
+]
+Named = BeforeValidator(_named)
+
+
+class SystemSpec(Options):
+    """dx = b dt + sqrt(eps) sigma dB, with the stable state that paths leave."""
+
+    variables: Annotated[Many[Text], Field(min_length=1, max_length=MAX_VARIABLES), BeforeValidator(_variables)] = (
+        Field(description="The names of the variables, or their number: 3 means x1, x2, x3.")
+    )
+    parameters: Annotated[dict[str, Text], Named] = Field({}, description="Named numbers.")
+    definitions: Annotated[dict[str, Text], Named] = Field({}, description="Named sub-expressions.")
+    drift: Many[Text] | None = Field(None, description="b, one expression a variable; or `file.py:function`.")
+    potential: Text | None = Field(None, description="U, in place of the drift: b = -grad U.")
+    noise: Noise = Field(["1"], description="sigma: one expression, a diagonal, or the rows of a matrix.")
+    calculus: Calculus | None = Field(None, description="Required if sigma depends on x.")
+    attractor: Many[Text] = Field(description="A guess of the stable fixed point; one number fills all variables.")
+    start: Rows | None = Field(None, description="Where paths begin: a point, or points drawn evenly.")
+    bounds: dict[str, Many[Text]] = Field({}, description="Reflecting walls: [lower, upper] by variable.")
+    box: Rows | None = Field(None, description="Where V is learned: [lower, upper] for each variable.")
+    exact_quasipotential: Text | None = Field(None, description="The true V, for error tables and figures only.")

@@ -1,0 +1,158 @@
+"""The SymPy form of expressions: kinks, derivatives, size limits, and printing back to the study file's language."""
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache, reduce
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from sympy.printing.str import StrPrinter
+
+from ldp.model.errors import ModelError
+
+MAX_SIZE = 50_000
+MAX_DEPTH = 60
+
+
+class Step(sp.Function):
+    """0 below zero, 1/2 at it, 1 above. Its derivative is taken as 0: `System.kinks` says where that is not so."""
+
+    is_real = True
+
+    @classmethod
+    def eval(cls, u: sp.Expr) -> sp.Expr | None:
+        return sp.Heaviside(u) if u.is_number else None
+
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        return sp.S.Zero
+
+
+class Maximum(sp.Function):
+    """The larger of two values. It stands for abs, min and max, as SymPy's own go complex when differentiated."""
+
+    is_real = True
+
+    @classmethod
+    def eval(cls, u: sp.Expr, v: sp.Expr) -> sp.Expr | None:
+        return (u if (u - v) >= 0 else v) if (u - v).is_number else None
+
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        return Step(self.args[argindex - 1] - self.args[2 - argindex])
+
+
+SMOOTH = (
+    *("exp", "log", "erf", "sin", "cos", "tan", "sinh", "cosh", "tanh"),
+    *("asin", "acos", "atan", "atan2", "asinh", "acosh", "atanh"),
+)
+
+REWRITES: dict[Any, Any] = {
+    sp.Abs: lambda u: Maximum(u, -u),
+    sp.Max: lambda *values: reduce(Maximum, values),
+    sp.Min: lambda *values: -reduce(Maximum, (-value for value in values)),
+    sp.sign: lambda u: 2 * Step(u) - 1,
+    sp.Heaviside: lambda u, *_: Step(u),
+    sp.cot: lambda u: sp.cos(u) / sp.sin(u),
+    sp.sec: lambda u: 1 / sp.cos(u),
+    sp.csc: lambda u: 1 / sp.sin(u),
+    sp.coth: lambda u: 1 / sp.tanh(u),
+    sp.sech: lambda u: 1 / sp.cosh(u),
+    sp.csch: lambda u: 1 / sp.sinh(u),
+    sp.erfc: lambda u: 1 - sp.erf(u),
+}
+
+
+def symbols(prefix: str, count: int) -> tuple[sp.Symbol, ...]:
+    """Numbered symbols: users' names never reach generated code."""
+    return tuple(sp.Symbol(f"{prefix}{i}", real=True) for i in range(count))
+
+
+def check_size(expression: sp.Basic) -> None:
+    """Refuse an expression past the limits, in time linear in its distinct parts."""
+    seen: dict[sp.Basic, tuple[int, int]] = {}
+
+    def measure(node: sp.Basic, level: int) -> tuple[int, int]:
+        if node not in seen and level <= MAX_DEPTH:
+            parts = [measure(part, level + 1) for part in node.args]
+            seen[node] = 1 + sum(size for size, _ in parts), 1 + max((depth for _, depth in parts), default=0)
+        return seen.get(node, (1, 1))
+
+    size, depth = measure(expression, 0)
+    if size > MAX_SIZE or depth > MAX_DEPTH:
+        raise ModelError(
+            f"the expression is too large: with definitions written out, the limits are {MAX_SIZE:,} terms and "
+            f"factors, and {MAX_DEPTH} levels of nesting"
+        )
+
+
+def normalised(expression: sp.Expr) -> sp.Expr:
+    """`expression` in the functions that every backend has, or a refusal naming the one that is not."""
+    check_size(expression)
+    if expression.has(*REWRITES):
+        expression = expression.replace(lambda e: e.func in REWRITES, lambda e: REWRITES[e.func](*e.args))
+    if expression.has(sp.I, sp.zoo, sp.nan, sp.oo, -sp.oo):
+        raise ModelError("the expression is not a finite real number; look for a division by zero or a negative root")
+    for call in expression.atoms(sp.Function, sp.Derivative, sp.Integral, sp.Sum):
+        if call.func not in (Maximum, Step) and call.func.__name__ not in SMOOTH:
+            raise ModelError(f"{call.func.__name__} is not supported; use the elementary functions, abs, min and max")
+    return expression
+
+
+def as_array(expressions: Any) -> np.ndarray:
+    """Nested lists, a SymPy matrix or one expression, as a NumPy array of expressions."""
+    array = np.array(expressions.tolist() if hasattr(expressions, "tolist") else expressions, dtype=object)
+    return np.array([sp.sympify(entry, strict=True) for entry in array.flat], dtype=object).reshape(array.shape)
+
+
+@lru_cache(maxsize=2**16)
+def _partial(expression: sp.Expr, symbol: sp.Symbol) -> sp.Expr:
+    """The chain rule, written out: `sympy.diff` spends most of its time asking whether each part is zero."""
+    if expression.is_Atom:
+        return sp.S.One if expression == symbol else sp.S.Zero
+    parts = expression.args
+    slopes = [(i, slope) for i, part in enumerate(parts) if (slope := _partial(part, symbol)) is not sp.S.Zero]
+    if expression.is_Add:
+        return sp.Add(*(slope for _, slope in slopes))
+    if expression.is_Mul:
+        return sp.Add(*(sp.Mul(*parts[:i], slope, *parts[i + 1 :]) for i, slope in slopes))
+    if expression.is_Pow:
+        base, power = parts
+        return sp.Add(*((expression * sp.log(base) if i else power * base ** (power - 1)) * s for i, s in slopes))
+    return sp.Add(*(expression.fdiff(i + 1) * slope for i, slope in slopes))
+
+
+def derivative(expressions: Any, by: Sequence[sp.Symbol]) -> np.ndarray:
+    """Partial derivatives along a new last axis. The cost follows the entries that are not zero."""
+    array = as_array(expressions)
+    column = {symbol: j for j, symbol in enumerate(by)}
+    result = np.full((array.size, len(by)), sp.S.Zero, dtype=object)
+    for i, entry in enumerate(array.flat):
+        for symbol in entry.free_symbols & column.keys():
+            result[i, column[symbol]] = _partial(entry, symbol)
+    return result.reshape(*array.shape, len(by))
+
+
+class _Printer(StrPrinter):
+    def __init__(self, names: Mapping[sp.Symbol, str]) -> None:
+        super().__init__()
+        self.names = names
+
+    def _print_Symbol(self, symbol: sp.Symbol) -> str:
+        return self.names[symbol]
+
+    def _print_Float(self, number: sp.Float) -> str:
+        return repr(float(number))
+
+    def _print_Exp1(self, _: sp.Expr) -> str:
+        return "exp(1)"
+
+    def _print_Step(self, call: Step) -> str:
+        return f"heaviside({self._print(call.args[0])})"
+
+    def _print_Maximum(self, call: Maximum) -> str:
+        u, v = call.args
+        return f"abs({self._print(u)})" if v == -u else f"max({self._print(u)}, {self._print(v)})"
+
+
+def to_text(expression: sp.Expr, names: Mapping[sp.Symbol, str]) -> str:
+    """`expression` as a study file would hold it."""
+    return _Printer(names).doprint(expression).replace("**", "^")
