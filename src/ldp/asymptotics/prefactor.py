@@ -1,0 +1,50 @@
+"""The prefactor formula, for paths from the boundary-value problem and from a network alike."""
+
+import math
+from collections.abc import Callable
+from typing import Literal
+
+import numpy as np
+
+from ldp.model.system import System
+
+Regime = Literal["boundary", "separatrix", "transition"]
+
+EPS_POWER = {"boundary": 0.5, "separatrix": 0.0, "transition": 0.0}
+_FACTOR = {"boundary": math.sqrt(2 * math.pi), "separatrix": math.pi, "transition": 2 * math.pi}
+
+
+def prefactor(regime: Regime, log_ratio: float, rate: float) -> float:
+    """L / eps^eps_power.
+
+    `log_ratio` is log(|det h| / det Hbar) + 2 I. On a wall, h is `wall_hessian` and `rate` is mu* = -b . n. At a
+    saddle, h is the Hessian of V and `rate` is the unstable eigenvalue lambda*.
+    """
+    return _FACTOR[regime] * math.exp(log_ratio / 2) / rate
+
+
+def log_ratio(hessian: np.ndarray, attractor_hessian: np.ndarray, integral: float) -> float:
+    """log(|det h| / det Hbar) + 2 I, from its three parts."""
+    return float(np.linalg.slogdet(hessian)[1] - np.linalg.slogdet(attractor_hessian)[1] + 2 * integral)
+
+
+def tangents(normal: np.ndarray) -> np.ndarray:
+    """Orthonormal columns that span the plane across `normal`."""
+    return np.linalg.qr(normal[:, None], mode="complete")[0][:, 1:]
+
+
+def wall_hessian(hessian: np.ndarray, momentum: np.ndarray, slope: np.ndarray, bend: np.ndarray) -> np.ndarray:
+    """h*, the tangential block of H - k Hess g, for the wall g = 0 with grad g = `slope` and Hess g = `bend`."""
+    k, plane = momentum @ slope / (slope @ slope), tangents(slope)
+    return plane.T @ (hessian - k * bend) @ plane
+
+
+def integrand(system: System) -> Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]:
+    """`F(x, p, H)` = div b + a : H / 2 + (div a - b1) . p, whose integral over time along the path is I."""
+    shift = system.function(system.derivative(system.a).trace(axis1=1, axis2=2) - system.b1)
+
+    def rate(x: np.ndarray, p: np.ndarray, hessian: np.ndarray) -> np.ndarray:
+        divergence = system.jacobian(x).trace(axis1=-2, axis2=-1)
+        return divergence + np.sum(system.diffusion(x) * hessian, axis=(-2, -1)) / 2 + np.sum(shift(x) * p, axis=-1)
+
+    return rate
