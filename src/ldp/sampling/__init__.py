@@ -1,0 +1,1 @@
+"""Sampling: random numbers, one stepper, and the two samplers built on it."""

@@ -1,0 +1,95 @@
+"""Straight-line source for one lane, wrapped in the loop over lanes and loaded from the cache."""
+
+import importlib.util
+import re
+import sys
+import uuid
+from functools import cache
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from ldp.model.codegen import FUNCTIONS, emit
+from ldp.model.symbolic import as_array
+from ldp.sampling.jit import cache_folder, cached_in, digest
+from ldp.sampling.lanes import LANES, NEAR
+
+TEMPLATE = """\
+from math import isfinite
+
+from numba import cfunc
+
+from ldp.sampling.guards import at_least, finite_or, overshoot, per_variance, tamed, wall_distance
+from ldp.sampling.jit import ARITHMETIC
+from ldp.sampling.lanes import SIGNATURE
+from ldp.sampling.maths import {functions}
+
+
+@cfunc(SIGNATURE, cache=True, **ARITHMETIC)
+def step_lanes(frame, constants):
+    {constants}
+    events = 0
+    for lane in range({lanes}):
+        {body}
+        events |= (({clearance} < {near}) | (not isfinite({soundness}))) << lane
+    return events
+"""
+
+
+class Program:
+    """Assignments in order. All rows are reached from one pointer, so the compiler can see that none overlap."""
+
+    def __init__(self, constants: list[sp.Symbol]) -> None:
+        self.constants = constants
+        self.lines: list[str] = []
+
+    def read(self, row: int, symbols: Any) -> None:
+        """Give the symbols the values in the frame's rows from `row` on."""
+        self.lines += [f"{symbol} = frame[lane + {(row + i) * LANES}]" for i, symbol in enumerate(symbols)]
+
+    def let(self, expressions: Any) -> np.ndarray:
+        """Compute the expressions now. Returns names for their values; numbers and names stand for themselves."""
+        names, stage = as_array(expressions), len(self.lines)
+        wanted = [k for k, entry in enumerate(names.flat) if not entry.is_Atom]
+        lines, values = emit(names.flat[wanted])
+        for k, value in zip(wanted, values, strict=True):
+            names.flat[k] = sp.Symbol(f"v{stage}_{k}", real=True)
+            lines.append(f"{names.flat[k]} = {value}")
+        self.lines += [re.sub(r"\bt(?=\d)", f"t{stage}_", line) for line in lines]
+        return names
+
+    def write(self, row: int, expressions: Any) -> None:
+        """Put the values in the frame's rows from `row` on."""
+        values = emit(self.let(expressions))[1]
+        self.lines += [f"frame[lane + {(row + i) * LANES}] = {value}" for i, value in enumerate(values)]
+
+    def source(self, clearance: sp.Expr, soundness: sp.Expr) -> str:
+        """The module whose step reports the lanes where `clearance` is below NEAR or `soundness` is not finite."""
+        return TEMPLATE.format(
+            functions=", ".join(FUNCTIONS),
+            constants="\n    ".join(f"{symbol} = constants[{i}]" for i, symbol in enumerate(self.constants)),
+            lanes=LANES,
+            body="\n        ".join(self.lines),
+            clearance=clearance,
+            soundness=soundness,
+            near=NEAR,
+        )
+
+
+@cache
+def load(source: str) -> Any:
+    """The compiled step of a generated module, which stays in memory for the life of the process."""
+    folder = cache_folder()
+    path = folder / f"ldp_step_{digest(source)}.py"
+    if not path.exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        draft = path.with_suffix(f".{uuid.uuid4().hex}")
+        draft.write_text(source)
+        draft.replace(path)
+    spec = importlib.util.spec_from_file_location(path.stem, path)
+    assert spec and spec.loader
+    module = sys.modules[path.stem] = importlib.util.module_from_spec(spec)
+    with cached_in(folder):
+        spec.loader.exec_module(module)
+    return module.step_lanes

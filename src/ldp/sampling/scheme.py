@@ -1,0 +1,162 @@
+"""One time step as a formula, from which each system's module is generated.
+
+`heun` has weak order 2: Heun's rule for the Ito drift, and the terms of the weak Taylor scheme where the noise depends
+on the state. It costs two evaluations of the drift and one of the noise. `euler` has order 1, and order 1/2 for exit
+times since it looks at end points only; it is there to reproduce recipes that use it.
+"""
+
+import math
+from functools import lru_cache, reduce
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import sympy as sp
+
+from ldp.model.symbolic import Maximum, as_array, derivative, symbols
+from ldp.model.system import System
+from ldp.model.targets import Target
+from ldp.sampling.program import Program
+
+Scheme = Literal["heun", "euler"]
+
+DT, EPS = sp.symbols("dt eps", real=True)
+at_least, finite_or, overshoot, per_variance, tamed, wall_distance = sp.symbols(
+    "at_least finite_or overshoot per_variance tamed wall_distance", cls=sp.Function
+)
+
+
+class Generated(NamedTuple):
+    source: str
+    draws: int  # normals that one step takes
+    constants: np.ndarray  # the values of the constants that follow dt and eps
+
+
+def _times(matrix: np.ndarray, vector: Any) -> np.ndarray:
+    """A product whose cost follows the entries that are not zero."""
+    return as_array(
+        [sp.Add(*(e * v for e, v in zip(row, vector, strict=True) if e is not sp.S.Zero)) for row in matrix]
+    )
+
+
+class _Step:
+    """The pieces of a step from the point `x`. Each adds its lines to the program."""
+
+    def __init__(self, system: System, program: Program, bounds: list[tuple[int, int, sp.Symbol]]) -> None:
+        self.system, self.let, self.bounds = system, program.let, bounds
+        self.x = as_array(system.x)
+        m = system.noise_dim
+        self.xi = symbols("xi", m)
+        self.chi = symbols("chi", m if m > 1 and not system.additive else 0)
+        self.dip = symbols("dip", 2 if bounds else 0)
+        self.draws = (*self.xi, *self.chi, *self.dip)
+        program.read(0, (*system.x, *self.draws))
+        (self.spread,) = self.let([sp.sqrt(EPS * DT)])
+
+    def at(self, point: np.ndarray, expressions: Any) -> np.ndarray:
+        names = dict(zip(self.x, point, strict=True))
+        return self.let([entry.xreplace(names) for entry in expressions])
+
+    def along(self, expressions: Any, direction: np.ndarray) -> np.ndarray:
+        return _times(derivative(expressions, self.system.x), direction)
+
+    def noise_terms(self, kick: np.ndarray, flow: np.ndarray) -> np.ndarray:
+        """What the weak Taylor scheme adds to kick = sqrt(eps) sigma dB, where flow = b dt.
+
+        An independent kick stands in for the Levy areas and for the trace of the second derivatives. The terms of order
+        dt^(3/2) are tamed, as they diverge where a square root vanishes.
+        """
+        system, spread = self.system, self.spread
+        noise, other_noise = _times(system.sigma, self.xi), _times(system.sigma, self.chi or [1])
+        other = self.let(spread * other_noise)
+        milstein = spread * self.along(noise, kick) / 2 - spread**2 * system.spurious
+        if self.chi:
+            milstein += spread * (self.along(noise, other) - self.along(other_noise, kick)) / math.sqrt(8)
+        change = self.along(noise, flow) / 2 + self.along(self.along(noise, other), other) / 4
+        limited = [tamed(term, system.a[i, i]) if term != 0 else 0 for i, term in enumerate(change)]
+        return self.let(milstein + spread * as_array(limited))
+
+    def reflected(self, end: np.ndarray) -> np.ndarray:
+        """The end point, pushed back along the conormal by as much as the bridge to it dipped through each bound.
+
+        This is exact for constant drift and noise.
+        """
+        free, a = self.let(end), self.system.a
+        pushed = free.copy()
+        for i, side, bound in self.bounds:
+            reach = self.spread**2 * a[i, i] * sum(z**2 for z in self.dip)
+            (depth,) = self.let([overshoot(side * (self.x[i] - bound), side * (free[i] - bound), reach)])
+            for j in {i, *np.flatnonzero(a[i] != 0)}:
+                pushed[j] += side * depth * (1 if j == i else per_variance(a[i, j], a[i, i]))
+        for i, side, bound in self.bounds:
+            pushed[i] = side * Maximum(side * pushed[i], side * bound)
+        return self.let(pushed)
+
+    def move(self, scheme: Scheme) -> tuple[np.ndarray, sp.Expr]:
+        """The end point, and a number that is finite unless the walker is lost.
+
+        Where Heun's second stage lies outside the drift's domain, Euler's step is taken, which may yet reach the
+        target. Where that is undefined too, the walker stays.
+        """
+        system, x = self.system, self.x
+        drift = DT * (system.b + EPS * system.b1)
+        flow = self.let(drift)
+        kick = self.let(self.spread * _times(system.sigma, self.xi))
+        plain = self.let(x + flow + kick)
+        euler = self.reflected(plain)
+        end = [finite_or(new, old) for new, old in zip(euler, x, strict=True)]
+        if scheme == "heun":
+            extra = 0 if system.additive else self.noise_terms(kick, flow)
+            heun = self.reflected(plain + (self.at(euler, drift) - flow) / 2 + extra)
+            end = [finite_or(new, old) for new, old in zip(heun, end, strict=True)]
+        return self.let(end), self.let([sp.Add(*plain)])[0]
+
+    def wall(self, g: sp.Expr, end: np.ndarray, scheme: Scheme) -> np.ndarray:
+        """The wall's rows of the frame. Euler's scheme sees only which side the end point is on."""
+        sigma = self.system.sigma
+        if scheme == "euler":
+            return np.repeat(self.at(end, [wall_distance(g, 0, 0, 1)]), 2)
+        normal = _times(sigma.T, derivative(g, self.system.x))
+        variance = sp.Add(*normal**2)
+        distance = wall_distance(g, variance, self.along([variance], _times(sigma, normal))[0], self.spread)
+        before, scale, *direction = self.let([distance, sp.sqrt(per_variance(1, variance)), *normal])
+        return self.let([before, *self.at(end, [distance]), *(scale * entry for entry in direction)])
+
+
+def _walls(target: Target | None) -> tuple[list[sp.Expr], dict[sp.Symbol, float]]:
+    """The walls, and values for their new symbols: an attractor's neighbourhood moves with the parameters."""
+    if target is None or target.kind != "attractor":
+        return list(target.walls if target else ()), {}
+    (wall,) = target.walls
+    numbers = list(dict.fromkeys(part for part in sp.preorder_traversal(wall) if part.is_Float))
+    names = dict(zip(numbers, symbols("shape", len(numbers)), strict=True))
+    return [wall.xreplace(names)], {name: float(number) for number, name in names.items()}
+
+
+@lru_cache(maxsize=64)
+def generate(system: System, target: Target | None, scheme: Scheme) -> Generated:
+    """The module for this system and target. Its source is the same for every eps, dt and value of a parameter."""
+    walls, constants = _walls(target)
+    constants |= zip(system.p, system.parameter_values, strict=True)
+    bounds = []
+    for i, upper in np.argwhere(np.isfinite(system.bounds)).tolist():
+        bounds.append((i, -1 if upper else 1, name := sp.Symbol(f"bound{i}_{upper}", real=True)))
+        constants[name] = system.bounds[i, upper]
+
+    program = Program([DT, EPS, *constants])
+    step = _Step(system, program, bounds)
+    end, soundness = step.move(scheme)
+    row = system.dim + len(step.draws)
+    program.write(0, end)
+    program.write(row, [soundness])
+    products = []
+    for k, g in enumerate(walls):
+        before, after, *_ = rows = step.wall(g, end, scheme)
+        program.write(row + 1 + k * (2 + system.noise_dim), rows)
+        products += [*program.let([at_least(before, 0) * at_least(after, 0)])]
+
+    clearance = sp.Float(1e300)
+    for clause in target.clauses if target else ():
+        (clearance,) = program.let([-at_least(-clearance, -reduce(at_least, (products[k] for k in clause)))])
+    return Generated(
+        program.source(clearance, soundness), len(step.draws), np.array(list(constants.values()), dtype=float)
+    )

@@ -1,0 +1,149 @@
+"""The one stepper: it advances walkers in SIMD lanes, and gives a lane to the next walker as soon as it is free."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ldp.model.system import System
+from ldp.model.targets import Target
+from ldp.sampling.crossing import DEPTH, entered
+from ldp.sampling.jit import inline, kernel
+from ldp.sampling.lanes import LANES, call_step, first_lane
+from ldp.sampling.program import load
+from ldp.sampling.random import mix, normals, uniform
+from ldp.sampling.scheme import Scheme, generate
+
+ROOT_HALF = math.sqrt(0.5)
+
+
+class Stepper(NamedTuple):
+    """A system, target, eps and time step, ready for `advance`. It is valid only in the process that made it."""
+
+    dt: float
+    eps: float
+    starts: np.ndarray
+    lag: float  # the part of its last step by which an exit is dated back
+    address: int
+    constants: np.ndarray
+    noise_dim: int
+    draws: int
+    clauses: np.ndarray  # (clause, wall), true where the clause holds the wall
+
+
+def make_stepper(system: System, target: Target | None, eps: float, dt: float, scheme: Scheme = "heun") -> Stepper:
+    """Compile the system's step, or load it from the cache. Without a target, walkers never exit."""
+    source, draws, constants = generate(system, target, scheme)
+    clauses = np.zeros((len(target.clauses), len(target.walls)) if target else (0, 0), dtype=bool)
+    for i, clause in enumerate(target.clauses if target else ()):
+        clauses[i, list(clause)] = True
+    starts, lag = np.array(system.starts, dtype=float, order="C"), 0.5 if scheme == "heun" else 0.0
+    return Stepper(
+        float(dt), float(eps), starts, lag, load(source).address, constants, system.noise_dim, draws, clauses
+    )
+
+
+@inline
+def _draw(cells: np.ndarray, first: int, pairs: int, key: np.uint64, counter: int) -> None:
+    """Fill 2 * pairs cells with normals. Unsigned indices spare the test for negative ones, which would bar SIMD."""
+    for i in range(pairs):
+        cells[np.uint64(first + i)], cells[np.uint64(first + pairs + i)] = normals(key, counter + i)
+
+
+@kernel
+def advance(
+    stepper: Stepper, x: np.ndarray, steps: int, key: np.uint64, recycle: bool
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Advance the walkers `x` (chain, walker, variable) in place by `steps` steps, testing the target at each.
+
+    There is one chain or two. The second is a shadow of the first: it takes steps of 2 dt on the same Brownian path,
+    so that their difference measures the time-step bias with little noise. `steps` must then be even.
+
+    A walker that exits, or is lost because its drift or noise is not finite, stops at the end of that step. With
+    `recycle` it goes on from a random start point instead. Returns, for each chain and walker, the number of exits,
+    the time of the first exit or loss (infinite if none), and whether it was lost.
+    """
+    chains, walkers, n = x.shape
+    m, walls, draws = stepper.noise_dim, stepper.clauses.shape[1], stepper.draws
+    exits = np.empty((chains, walkers), np.int64)
+    times = np.empty((chains, walkers))
+    lost = np.empty((chains, walkers), np.bool_)
+
+    rows = n + draws + 1 + walls * (2 + m)
+    # Frames start on a cache line, so that no vector straddles two.
+    storage = np.zeros(chains * rows * LANES + 8)
+    skip = -(np.int64(storage.ctypes.data) // 8) % 8
+    cells = storage[skip : skip + chains * rows * LANES]
+    frames = cells.reshape((chains, rows, LANES))
+    constants = np.empty((chains, 2 + len(stepper.constants)))
+    for chain in range(chains):
+        constants[chain, 0], constants[chain, 1] = (chain + 1) * stepper.dt, stepper.eps
+        for i in range(len(stepper.constants)):
+            constants[chain, 2 + i] = stepper.constants[i]
+    bend, left, ends = np.empty(m), np.empty(walls), np.empty((DEPTH, walls))
+    noise_key, crossing_key, start_key = mix(key, 0), mix(key, 1), mix(key, 2)
+
+    owner, begun = np.empty(LANES, np.int64), np.empty(LANES, np.int64)
+    running = np.zeros(2, np.int64)  # for each chain, one bit for each lane
+    tick, deadline, queued = 0, 0, 0
+    while True:
+        if tick >= deadline:
+            deadline = tick + steps
+            for lane in range(LANES):
+                bit = 1 << lane
+                for chain in range(chains):
+                    if running[chain] & bit and tick - begun[lane] >= steps:
+                        running[chain] ^= bit
+                        for i in range(n):
+                            x[chain, owner[lane], i] = frames[chain, i, lane]
+                if (running[0] | running[1]) & bit:
+                    deadline = min(deadline, begun[lane] + steps)
+                elif queued < walkers:
+                    for chain in range(chains):
+                        running[chain] |= bit
+                        exits[chain, queued], times[chain, queued], lost[chain, queued] = 0, math.inf, False
+                        for i in range(n):
+                            frames[chain, i, lane] = x[chain, queued, i]
+                    owner[lane], begun[lane], queued = queued, tick, queued + 1
+            if not running[0] | running[1]:
+                return exits, times, lost
+            if deadline <= tick:
+                continue
+
+        # One step; or two and then the shadow's.
+        for turn in range(2 * chains - 1):
+            chain = turn // 2
+            if chain == 0:
+                _draw(cells, n * LANES, draws * LANES // 2, noise_key, tick * draws * LANES // 2)
+                tick += 1
+                for i in range(n * LANES, (n + draws * (chains - 1)) * LANES):
+                    here, shadow = np.uint64(i), np.uint64(i + rows * LANES)
+                    cells[shadow] = (cells[shadow] if turn else 0.0) + ROOT_HALF * cells[here]
+            frame = cells.ctypes.data + chain * frames.strides[0]
+            events = running[chain] & call_step(
+                stepper.address, frame, constants.ctypes.data + chain * constants.strides[0]
+            )
+            while events:
+                lane = first_lane(events)
+                events ^= 1 << lane
+                walker = owner[lane]
+                for j in range(m * chain):
+                    bend[j] = frames[1, n + j, lane] - frames[0, n + j, lane] / ROOT_HALF
+                piece, lane_key = 1 if chain else 3 - tick % 2, mix(crossing_key, (tick - 1) // 2 * LANES + lane)
+                if not math.isfinite(frames[chain, n + draws, lane]):
+                    lost[chain, walker] = True
+                elif entered(stepper.clauses, frames, chain, n + draws + 1, lane, piece, lane_key, bend, left, ends):
+                    exits[chain, walker] += 1
+                else:
+                    continue
+                time = (tick - begun[lane] - stepper.lag * (chain + 1)) * stepper.dt
+                times[chain, walker] = min(times[chain, walker], time)
+                if recycle:
+                    start = int(uniform(start_key, (tick + chains - 1) // chains * LANES + lane) * len(stepper.starts))
+                    for i in range(n):
+                        frames[chain, i, lane] = stepper.starts[start, i]
+                else:
+                    running[chain] ^= 1 << lane
+                    deadline = tick
+                    for i in range(n):
+                        x[chain, walker, i] = frames[chain, i, lane]
