@@ -1,4 +1,5 @@
 import os
+import tempfile
 from contextlib import chdir
 from functools import cache
 from pathlib import Path
@@ -12,11 +13,12 @@ for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
 TESTS = Path(__file__).parent
 
 
-@pytest.fixture(scope="session", autouse=True)
-def kernel_cache(tmp_path_factory):
-    """Compiled kernels go to a folder of the test run, shared by its workers, not to the user's cache."""
-    base = tmp_path_factory.getbasetemp()
-    os.environ.setdefault("LDP_CACHE", str((base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "kernels"))
+def pytest_configure(config):
+    """Compiled kernels go to a folder of the test run, which its workers inherit, and not to the user's cache."""
+    if "LDP_CACHE" not in os.environ:
+        folder = tempfile.TemporaryDirectory(prefix="ldp-kernels-")
+        os.environ["LDP_CACHE"] = folder.name
+        config.add_cleanup(folder.cleanup)
 
 
 @pytest.fixture(scope="session")

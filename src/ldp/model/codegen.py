@@ -63,7 +63,7 @@ def emit(expressions: Iterable[sp.Expr]) -> tuple[list[str], list[str]]:
     entries = list(as_array(list(expressions)).flat)
     names = sp.numbered_symbols("t", real=True)
     varying = list(dict.fromkeys(entry for entry in entries if not entry.is_number))
-    constants = {part: sp.Float(part, 17) for entry in varying for part in _irrational_parts(entry)}
+    constants = {part: sp.Float(float(part)) for entry in varying for part in _irrational_parts(entry)}
     shared, reduced = sp.cse([entry.xreplace(constants) for entry in varying], names, order="none")
     source, short = _Printer().doprint, dict(zip(varying, reduced, strict=True))
     return [f"{name} = {source(part)}" for name, part in shared], [source(short.get(e, e)) for e in entries]

@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 import sympy as sp
 
 from ldp.model.errors import ModelError, suggestion
+from ldp.model.options import DECIMAL_COMMA
 from ldp.model.symbolic import MAX_DEPTH, REWRITES, SMOOTH, normalised
 from ldp.model.tokens import Token, plain, tokenize
 
@@ -244,11 +245,8 @@ class _Parser:
         self.close()
         allowed = _ARGUMENTS.get(token.text, range(1, 2))
         if len(arguments) not in allowed or (tight and len(arguments) > 2):
-            self.fail(
-                f"{token.text} is given {len(arguments)} arguments; it takes {allowed[0]}"
-                f"{' or more' * (len(allowed) > 1)}, separated by a comma and a space. For a decimal comma write a point (0.5)",
-                token,
-            )
+            takes = f"{allowed[0]}{' or more' * (len(allowed) > 1)}, separated by a comma and a space"
+            self.fail(f"{token.text} is given {len(arguments)} arguments and takes {takes}; {DECIMAL_COMMA}", token)
         if token.text == "exp":  # SymPy turns exp(k*log(u)) into u^k
             for term in sp.Add.make_args(arguments[0]):
                 if any(isinstance(factor, sp.log) for factor in sp.Mul.make_args(term)):

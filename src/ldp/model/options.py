@@ -65,8 +65,7 @@ class Options(BaseModel):
         known = [field.alias or name for name, field in cls.model_fields.items()]
         for key in given if isinstance(given, dict) else ():
             if key not in known:
-                fix = DECIMAL_COMMA if str(key)[:1].isdigit() else suggestion(str(key), known)
-                raise ModelError(f"unknown key; {fix}", (str(key),))
+                raise ModelError(f"unknown key; {suggestion(str(key), known)}", (str(key),))
         return given
 
 

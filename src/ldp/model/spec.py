@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Discriminator, Field, Tag
 
 from ldp.model.errors import ModelError
-from ldp.model.options import DECIMAL_COMMA, Many, Options, Text
+from ldp.model.options import Many, Options, Text
 
 MAX_VARIABLES = 1000
 
@@ -29,13 +29,6 @@ def _rows(given: Any) -> Any:
     return given if _nesting(given) == "<rows>" else [given]
 
 
-def _named(given: Any) -> Any:
-    for name, value in given.items() if isinstance(given, dict) else ():
-        if value is None and str(name)[:1].isdigit():
-            raise ModelError(f"this is no name; {DECIMAL_COMMA}", (str(name),))
-    return {} if given is None else given
-
-
 Rows = Annotated[Many[Many[Text]], BeforeValidator(_rows)]
 Noise = Annotated[
     Annotated[Many[Text], Tag("<flat>")] | Annotated[Many[Many[Text]], Tag("<rows>")], Discriminator(_nesting)
@@ -43,7 +36,7 @@ Noise = Annotated[
 Calculus = Annotated[
     Literal["ito", "stratonovich"], BeforeValidator(lambda name: str(name).lower().replace("ô", "o").replace("ō", "o"))
 ]
-Named = BeforeValidator(_named)
+Named = BeforeValidator(lambda given: {} if given is None else given)
 
 
 class SystemSpec(Options):

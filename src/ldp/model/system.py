@@ -17,7 +17,6 @@ from ldp.model.spec import SystemSpec
 from ldp.model.symbolic import derivative
 from ldp.model.tokens import plain
 
-CONVENTION = "dx = b dt + sqrt(eps) sigma dB"
 _INFINITE = {sign + word: float(sign + "inf") for sign in ("", "+", "-") for word in (".inf", "inf", "infinity", "∞")}
 
 

@@ -90,8 +90,9 @@ def _smooth_walls(wall: sp.Expr) -> Condition:
 def _neighbourhood(system: System, centre: np.ndarray) -> sp.Expr:
     """The wall of an ellipsoid about `centre` that lies well inside its basin.
 
-    The shape is that of the fluctuations there. The radius is half the largest within which the flow is seen to point
-    inwards across every such ellipsoid, and at most a quarter of the way to the nearest start.
+    The shape is that of the fluctuations there, along the axes if the flow contracts that too (n terms, not n^2).
+    The radius is half the largest within which the flow is seen to point inwards across every such ellipsoid, and
+    at most a quarter of the way to the nearest start.
     """
     jacobian, diffusion = system.jacobian(centre), system.diffusion(centre)
     rate = -np.linalg.eigvals(jacobian).real.max()
@@ -99,7 +100,10 @@ def _neighbourhood(system: System, centre: np.ndarray) -> sp.Expr:
         diffusion = system.diffusion(system.attractor)
     sizes = np.diag(lyapunov(jacobian, diffusion))
     sizes = np.where(sizes > 1e-12 * system.scales**2, sizes, system.scales**2)
-    shape = np.linalg.cholesky(lyapunov(jacobian, diffusion + rate * np.diag(sizes)))
+    aligned = (
+        np.linalg.eigvalsh((jacobian * sizes + (jacobian * sizes).T) / np.sqrt(np.outer(sizes, sizes))).max() < -rate
+    )
+    shape = np.linalg.cholesky(np.diag(sizes) if aligned else lyapunov(jacobian, diffusion + rate * np.diag(sizes)))
     whiten = np.linalg.inv(shape)
     distances = np.linalg.norm((np.vstack([system.attractor, system.starts]) - centre) @ whiten.T, axis=1)
     if distances[0] < 1e-6:
