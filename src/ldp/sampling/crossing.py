@@ -11,14 +11,14 @@ import math
 
 import numpy as np
 
-from ldp.sampling.jit import inline, kernel
+from ldp.sampling.jit import kernel
 from ldp.sampling.lanes import NEAR
-from ldp.sampling.random import mix, normals, uniform
+from ldp.sampling.random import mix, normal, uniform
 
 DEPTH = 16
 
 
-@inline
+@kernel(forceinline=True, _nrt=False)
 def _chance(clauses: np.ndarray, left: np.ndarray, ends: np.ndarray, level: int, span: float) -> tuple[float, bool]:
     """The chance of entry between the distances `left` and `ends[level]`, and whether one wall alone decides it."""
     best, deciding, simple = 0.0, -1, True
@@ -41,7 +41,7 @@ def _chance(clauses: np.ndarray, left: np.ndarray, ends: np.ndarray, level: int,
     return best, simple
 
 
-@kernel
+@kernel(forceinline=True, _nrt=False)
 def entered(
     clauses: np.ndarray,
     frames: np.ndarray,
@@ -68,7 +68,7 @@ def entered(
         chance, simple = _chance(clauses, left, ends, level, span)
         if piece == 1 or (not simple and level < DEPTH - 1):
             for j in range(m if piece > 1 else 0):
-                bend[j] = normals(mix(key, -piece), j)[0]
+                bend[j] = normal(mix(key, -piece), j)
             for k in range(walls):
                 towards = 0.0
                 for j in range(m):

@@ -22,8 +22,8 @@ from numba.extending import intrinsic
 __all__ = ["LANES", "NEAR", "SIGNATURE", "call_step", "first_lane"]
 
 LANES = 64
-# A wall is near if the product of the two distances is below this. Otherwise the chance of crossing is under 1e-7.
-NEAR = 8.0
+# A wall is near if the product of the two distances is below this. Otherwise the chance of crossing is under 1e-5.
+NEAR = 6.0
 SIGNATURE = types.int64(types.CPointer(types.float64), types.CPointer(types.float64))
 
 

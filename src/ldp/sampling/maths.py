@@ -7,6 +7,8 @@ The normal generator builds its logarithm and sine from the same code, in single
 
 import math
 from collections.abc import Sequence
+from functools import partial
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -22,15 +24,17 @@ ROUND = 1.5 * 2.0**52
 
 
 def polynomial(coefficients: Sequence[float], real: Any = np.float64) -> Any:
-    """The function x -> sum of coefficients[k] x^k, by Horner's rule in the precision `real`."""
+    """The function x -> sum of coefficients[k] x^k, in the precision `real`. Estrin's scheme keeps latency low."""
     kind = from_dtype(np.dtype(real))
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         # Written as instructions, since a loop that the compiler chose not to unroll would not be vectorised.
-        total, *lower = (context.get_constant(kind, float(c)) for c in reversed(coefficients))
-        for c in lower:
-            total = builder.fadd(builder.fmul(total, arguments[0], flags=["contract"]), c, flags=["contract"])
-        return total
+        add, multiply = (partial(operation, flags=["contract"]) for operation in (builder.fadd, builder.fmul))
+        (x,), terms = arguments, [context.get_constant(kind, float(c)) for c in coefficients]
+        while len(terms) > 1:
+            pairs = zip_longest(terms[::2], terms[1::2])
+            x, terms = multiply(x, x), [low if high is None else add(low, multiply(high, x)) for low, high in pairs]
+        return terms[0]
 
     return intrinsic(lambda typing_context, x: (kind(kind), build))
 

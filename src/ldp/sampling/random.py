@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from ldp.sampling.jit import generic, inline
+from ldp.sampling.jit import generic, inline, kernel
 from ldp.sampling.maths import logarithm, sine
 
 _log = logarithm(np.float32, np.int32, 4)
@@ -40,11 +40,31 @@ def uniform(key: np.uint64, i: int) -> float:
 
 
 @inline
-def normals(key: np.uint64, i: int) -> tuple[float, float]:
-    """Two independent standard normals, by Box-Muller in single precision. The radius reaches 6.6."""
-    bits = mix(key, i)
-    u = (np.float32(np.int32(bits >> np.uint64(33))) + np.float32(0.5)) * np.float32(2.0**-31)
+def _box_muller(first: np.int32, second: np.int32) -> tuple[np.float32, np.float32]:
+    """Two independent standard normals from 64 random bits, in single precision. The radius reaches 6.6."""
+    u = (np.float32(np.int32(first & 0x7FFFFFFF)) + np.float32(0.5)) * np.float32(2.0**-31)
     radius = np.sqrt(np.float32(-2) * _log(u))
-    angle = np.float32(np.int32(bits)) * np.float32(math.pi * 2.0**-32)
+    angle = np.float32(second) * np.float32(math.pi * 2.0**-32)
     cosine = _sin(np.float32(math.pi / 2) - abs(angle))
-    return np.float64(radius * _sin(angle)), np.float64(radius * (-cosine if bits & np.uint64(1 << 32) else cosine))
+    return radius * _sin(angle), radius * (-cosine if first < 0 else cosine)
+
+
+@inline
+def normal(key: np.uint64, i: int) -> float:
+    """One standard normal."""
+    bits = mix(key, i)
+    return np.float64(_box_muller(np.int32(bits), np.int32(bits >> np.uint64(32)))[0])
+
+
+@kernel
+def fill_normals(key: np.uint64, counter: int, bits: np.ndarray, out: np.ndarray) -> None:
+    """Fill `out` (float32) with normals, from the stream's numbers `counter` on. `bits` is uint64 and half as long.
+
+    There are two loops so that the second, with no 64-bit values, gets twice as many lanes.
+    """
+    pairs, words = len(bits), bits.view(np.int32)
+    for i in range(pairs):
+        bits[i] = mix(key, counter + i)
+    for i in range(pairs):
+        j = np.uint64(pairs + i)  # a signed index is tested for being negative, which bars SIMD
+        out[i], out[j] = _box_muller(words[i], words[j])

@@ -8,13 +8,15 @@ import numpy as np
 from ldp.model.system import System
 from ldp.model.targets import Target
 from ldp.sampling.crossing import DEPTH, entered
-from ldp.sampling.jit import inline, kernel
+from ldp.sampling.jit import kernel
 from ldp.sampling.lanes import LANES, call_step, first_lane
 from ldp.sampling.program import load
-from ldp.sampling.random import mix, normals, uniform
+from ldp.sampling.random import fill_normals, mix, uniform
 from ldp.sampling.scheme import Scheme, generate
 
 ROOT_HALF = math.sqrt(0.5)
+# Normals are made for about this many rows of a frame at a time.
+POOL_ROWS = 16
 
 
 class Stepper(NamedTuple):
@@ -41,13 +43,6 @@ def make_stepper(system: System, target: Target | None, eps: float, dt: float, s
     return Stepper(
         float(dt), float(eps), starts, lag, load(source).address, constants, system.noise_dim, draws, clauses
     )
-
-
-@inline
-def _draw(cells: np.ndarray, first: int, pairs: int, key: np.uint64, counter: int) -> None:
-    """Fill 2 * pairs cells with normals. Unsigned indices spare the test for negative ones, which would bar SIMD."""
-    for i in range(pairs):
-        cells[np.uint64(first + i)], cells[np.uint64(first + pairs + i)] = normals(key, counter + i)
 
 
 @kernel
@@ -83,6 +78,10 @@ def advance(
     bend, left, ends = np.empty(m), np.empty(walls), np.empty((DEPTH, walls))
     noise_key, crossing_key, start_key = mix(key, 0), mix(key, 1), mix(key, 2)
 
+    size = draws * LANES
+    pool = np.empty(2 * size * max(1, POOL_ROWS // (2 * draws)), np.float32)
+    bits, used = np.empty(len(pool) // 2, np.uint64), len(pool)
+
     owner, begun = np.empty(LANES, np.int64), np.empty(LANES, np.int64)
     running = np.zeros(2, np.int64)  # for each chain, one bit for each lane
     tick, deadline, queued = 0, 0, 0
@@ -113,12 +112,18 @@ def advance(
         # One step; or two and then the shadow's.
         for turn in range(2 * chains - 1):
             chain = turn // 2
+            first = (chain * rows + n) * LANES
             if chain == 0:
-                _draw(cells, n * LANES, draws * LANES // 2, noise_key, tick * draws * LANES // 2)
-                tick += 1
-                for i in range(n * LANES, (n + draws * (chains - 1)) * LANES):
-                    here, shadow = np.uint64(i), np.uint64(i + rows * LANES)
-                    cells[shadow] = (cells[shadow] if turn else 0.0) + ROOT_HALF * cells[here]
+                if used == len(pool):
+                    fill_normals(noise_key, tick * size // 2, bits, pool)
+                    used = 0
+                for i in range(size):
+                    cells[np.uint64(first + i)] = pool[np.uint64(used + i)]
+                tick, used = tick + 1, used + size
+            else:
+                for i in range(size):
+                    both = np.float64(pool[np.uint64(used - 2 * size + i)]) + pool[np.uint64(used - size + i)]
+                    cells[np.uint64(first + i)] = ROOT_HALF * both
             frame = cells.ctypes.data + chain * frames.strides[0]
             events = running[chain] & call_step(
                 stepper.address, frame, constants.ctypes.data + chain * constants.strides[0]

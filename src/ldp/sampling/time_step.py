@@ -12,10 +12,10 @@ STABLE = 0.8
 PROBES = 16
 
 
-def weak_order(system: System, target: Target | None) -> int:
-    """The order to assume for the bias of `heun`: a bound, a jump in the drift or a kink in the noise may cost one."""
+def weak_order(system: System, target: Target | None) -> float:
+    """The order to assume for the bias of `heun`. It falls at a bound, a jump in the drift or a kink in the noise."""
     rough = any(entry.has(Step) for entry in (*system.b, *system.b1)) or (system.kinks and not system.additive)
-    return 1 if rough or np.isfinite(system.bounds).any() else 2
+    return 1 if rough else 1.5 if np.isfinite(system.bounds).any() else 2
 
 
 def _surroundings(system: System, eps: float) -> np.ndarray:
@@ -39,8 +39,9 @@ def first_step(
     """A step for which `heun` should be off by about `tolerance` in the exit time, and stable at twice its size.
 
     On the linearised system, Heun's rule changes the covariance S by -(dt^2/4) J S J^T. Seen along the momentum p, that
-    is a relative error in the barrier, which V/eps amplifies. Stiff modes that p has no part in limit only the
-    stability. Without a guide, the walls' normals stand in for p, and their Gaussian distance for V/eps.
+    is a relative error in the barrier, which V/eps amplifies; a quarter of it is typical, as wells flatten towards their
+    rims. Stiff modes that p has no part in limit only the stability.
+    Without a guide, the walls' normals stand in for p, and their Gaussian distance for V/eps.
     """
     covariance, jacobian = system.covariance, system.jacobian(system.attractor)
     points = np.vstack([system.attractor, _surroundings(system, eps)])
@@ -50,9 +51,10 @@ def first_step(
     else:
         walls = list(target.walls if target else system.x)
         momenta = system.function(system.derivative(walls))(points).reshape(-1, system.dim)
-        rise = np.nanmax(np.abs(system.function(walls)(points) - system.function(walls)(points[0])), axis=0)
+        g = system.function(walls)(points)
         with np.errstate(all="ignore"):
-            height = float(np.fmin(4.5 * np.min(system.function(walls)(points[0]) ** 2 / rise**2), 30))
+            deviations = 3 * np.abs(g[0]) / np.fmax.reduce(np.abs(g - g[0]))
+        height = float(np.fmin(deviations.min() ** 2 / 2, 10))
     amplification = 1 + height
 
     points = np.vstack([points, system.starts[:PROBES]])
@@ -68,6 +70,6 @@ def first_step(
     feeding = np.max(rates.imag**4 / -rates.real) / 8
     return 1 / max(
         fastest / STABLE,
-        float(np.sqrt(amplification * rate_squared / (4 * tolerance))),
+        float(np.sqrt(amplification * rate_squared / (16 * tolerance))),
         float(np.cbrt(amplification * feeding / tolerance)),
     )
