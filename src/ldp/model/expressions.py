@@ -103,8 +103,6 @@ class _Parser:
         token, before = self.next, self.tokens[self.index - 1]
         if token.kind == "end":
             self.fail(at_end)
-        if token.kind in ("name", "number") and before.text in FUNCTIONS:
-            self.fail(f"a function needs brackets; write {before.text}({token.text})")
         if (token.kind != "sign" or token.text == "(") and (before.kind in ("name", "number") or before.text == ")"):
             fix = "leave out the separator, or" if token.kind == before.kind == "number" else "for a product,"
             self.fail(f"an operator is missing; {fix} write {before.text}*{token.text}")

@@ -1,0 +1,135 @@
+import numpy as np
+import pytest
+import sympy as sp
+
+from ldp import ModelError, System, Target
+from ldp.model.fixed_points import settle
+
+WELL = {"variables": "x", "potential": "(x^2 - 1)^2/4", "attractor": -1}
+PLANE = {"variables": ["x", "y"], "drift": ["x - x^3", "-y"], "attractor": [-1, 0]}
+
+
+def test_the_guess_is_carried_to_the_attractor_of_its_own_basin():
+    # Newton's method alone goes from -1/2 straight to +1.
+    assert System(**WELL | {"attractor": -0.5}).attractor == pytest.approx([-1], abs=1e-15)
+
+
+def test_hessian_at_the_attractor(known):
+    assert np.linalg.inv(known("paper")[0].covariance) == pytest.approx(np.diag([4, 1]), abs=1e-12)
+
+
+def test_scales_follow_the_units():
+    system = System(variables=["x", "y"], drift=["-x + 1e6*y", "-y - 1e-6*x"], noise=[1e3, 1e-3], attractor=0)
+    assert system.scales == pytest.approx(np.array([1e3, 1e-3]) / np.sqrt(2))
+
+
+@pytest.mark.parametrize(
+    ("noise", "diffusion"),
+    [
+        (2, [[4, 0], [0, 4]]),
+        ([0, "1/2"], [[0, 0], [0, 0.25]]),
+        ([[1], [2]], [[1, 2], [2, 4]]),
+        (np.ones((2, 3)), [[3, 3], [3, 3]]),
+    ],
+)
+def test_forms_of_noise(noise, diffusion):
+    assert System(**PLANE, noise=noise).diffusion(np.zeros(2)).tolist() == diffusion
+
+
+def test_only_stratonovich_noise_adds_a_drift(known):
+    ito, stratonovich = known("allee_ito")[0], known("allee_stratonovich")[0]
+    assert ito.function(ito.b1)([2.0]) == 0
+    assert stratonovich.function(stratonovich.b1)([2.0]) == pytest.approx(0.5)
+
+
+def test_any_identifier_is_a_name():
+    names = ["beta", "gamma", "lambda", "E", "I", "N", "S", "on", "λ", "sign", "x0", "t0"]
+    system = System(variables=names, drift=[f"{i} - {name}" for i, name in enumerate(names)], attractor=0)
+    assert system.attractor == pytest.approx(np.arange(len(names)))
+
+
+def test_definitions_and_parameters_in_any_order_and_place():
+    system = System(
+        variables=1,
+        parameters={"depth": "4*a", "a": "1/2"},
+        definitions={"force": "depth*pull", "pull": "a - x1"},
+        drift="force",
+        attractor="a",
+        box=["-a", "depth"],
+        start=[0, "a"],
+        bounds={"x1": ["-a", ".inf"]},
+    )
+    assert system.drift([0.0]) == pytest.approx([1])
+    assert (system.box.tolist(), system.starts.tolist()) == ([[-0.5, 2]], [[0], [0.5]])
+    assert system.bounds.tolist() == [[-0.5, np.inf]]
+
+
+def test_a_drift_from_python_may_use_sympy_kinks():
+    system = System(variables=1, parameters={"k": 2}, drift=lambda x, p: [1 - p["k"] * sp.Abs(x[0])], attractor=1)
+    assert system.attractor == pytest.approx([0.5])
+    assert system.kinks == system.x
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"attractor": [0, 0]}, "attractor: the fixed point at .* not linearly stable"),
+        ({"drift": ["x^2 + 1", "-y"]}, "attractor: .* runs away"),
+        ({"drift": ["x - y - x*(x^2 + y^2)", "x + y - y*(x^2 + y^2)"], "attractor": [0.5, 0]}, "limit cycle"),
+        ({"drift": ["-x^3", "-y"]}, "no linearly stable fixed point"),
+        ({"drift": ["sqrt(x)", "-y"]}, "not finite"),
+        ({"drift": ["-x"]}, "drift: 2 entries are needed"),
+        ({"drift": ["-x", "-2y"]}, r"drift\[1\]: .*write 2\*y"),
+        ({"potential": "x^2"}, "not both"),
+        ({"noise": "1 + x^2"}, "calculus: the noise depends on the state"),
+        ({"noise": 0}, "noise is zero"),
+        ({"noise": [[1, 0], [1]]}, "differ in length"),
+        ({"variables": ["x", "t"]}, "reserved"),
+        ({"variables": 10**6}, "from 1 to 1000"),
+        ({"parameters": {"x": 1}}, "already used under variables"),
+        ({"parameters": {"a": "x"}}, "parameters.a: .*depends on the variable"),
+        ({"definitions": {"u": "v", "v": "u"}}, "in terms of itself"),
+        ({"definitions": {"d0": "x"} | {f"d{i + 1}": f"sin(d{i}) + cos(d{i})" for i in range(99)}}, "too large"),
+        ({"bounds": {"x": [0, 1]}}, "outside `bounds`"),
+        ({"bounds": {"X": [-2, 1]}}, "did you mean 'x'"),
+        ({"box": [[0, 1], [-1, 1]]}, "box: .*hold the attractor"),
+        ({"atractor": 1}, "did you mean 'attractor'"),
+    ],
+)
+def test_refusals_name_the_key_and_the_cause(keys, message):
+    with pytest.raises(ModelError, match=message):
+        System(**PLANE | keys)
+
+
+def test_a_modulus_becomes_two_smooth_walls():
+    system = System(**PLANE)
+    target = Target(system, "abs(y) >= 1 and x > -1/2")
+    points = np.array([[0, 2], [0, -2], [0, 0], [-1, 2]])
+    assert len(target.clauses) == 2
+    assert target.contains(points).tolist() == [True, True, False, False]
+    assert (system.function(target.level)(points) >= 0).tolist() == [True, True, False, False]
+
+
+@pytest.mark.parametrize("name", ["paper", "duffing", "maier_stein_10"])
+def test_the_neighbourhood_of_another_attractor_lies_in_its_basin(known, name):
+    system = known(name)[0]
+    target = Target(system, {"attractor": [1.05, 0]})
+    points = target.centre + np.random.default_rng(0).uniform(-1, 1, (4000, 2))
+    inside = points[target.contains(points)]
+    assert len(inside) > 20
+    farthest = inside[np.argsort(-np.linalg.norm(inside - target.centre, axis=1))[:5]]
+    assert [settle(system, x) for x in farthest] == [pytest.approx([1, 0])] * 5
+
+
+@pytest.mark.parametrize(
+    ("to", "message"),
+    [
+        ("x <= 0", "attractor .* already lies in the target"),
+        ("x >= -0.6", "start .* already lies"),
+        ("x", "comparison is needed"),
+        ({"attractor": -2}, "leads back"),
+    ],
+)
+def test_unusable_targets_are_refused(to, message):
+    with pytest.raises(ModelError, match=message):
+        Target(System(**WELL, start=-0.5), to)
