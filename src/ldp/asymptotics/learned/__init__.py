@@ -1,0 +1,1 @@
+"""Exit paths, prefactors and the stationary density from a trained network."""

@@ -1,0 +1,118 @@
+"""One way out by the network: its exit point, the path back to the attractor, the integral I and the prefactor."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import xarray as xr
+from scipy.optimize import root
+
+from ldp.asymptotics.learned.flow import Uphill
+from ldp.asymptotics.learned.options import LearnedOptions
+from ldp.asymptotics.prefactor import log_ratio, prefactor, wall_hessian
+from ldp.asymptotics.result import Channel
+from ldp.model.targets import Target
+
+NEAR = 1e-6  # how closely a path approaches a fixed point, in box widths
+POINTS = 257
+
+
+class Lost(Exception):
+    """The network has no counterpart of the instanton's channel."""
+
+
+def learned_channel(flow: Uphill, target: Target, guide: xr.Dataset, options: LearnedOptions) -> tuple[Channel, float]:
+    """The network's counterpart of one channel of the instanton, and its I. Without a prefactor, the note says why."""
+    system, net, n = flow.system, flow.net, flow.system.dim
+    end, regime = guide["exit_point"].values, guide["channel_regime"].item()
+    channel = Channel(float(net.value(end)), end, descent=guide["descent"].values)
+    channel = _along(flow, channel, np.full((POINTS, n), np.nan), np.full(POINTS, np.nan))
+    if not math.isfinite(guide["channel_prefactor"]):
+        return channel, math.nan
+    try:
+        if regime == "boundary":
+            end, curvature, rate = _on_wall(flow, target, end)
+            start, saddle = end, None
+        else:
+            rate = float(np.linalg.eigvals(system.jacobian(end)).real.max())
+            end, start = _at_saddle(flow, end, guide["path"].values)
+            curvature, saddle = net.hessian(end), end
+        channel = replace(channel, action=float(net.value(end)), exit_point=end)
+        path, times, integral = _path(flow, start, saddle, options)
+    except Lost as cause:
+        return replace(channel, note=str(cause)), math.nan
+    ratio = log_ratio(curvature, np.linalg.inv(system.covariance), integral)
+    if not abs(ratio) < 700:
+        return replace(channel, note="the integral along its path diverges"), math.nan
+    channel = replace(channel, regime=regime, prefactor=prefactor(regime, ratio, rate))
+    return _along(flow, channel, path, times), integral
+
+
+def _along(flow: Uphill, channel: Channel, path: np.ndarray, times: np.ndarray) -> Channel:
+    net = flow.net
+    fields = {"momentum": net.gradient(path), "path_action": net.value(path), "path_hessian": net.hessian(path)}
+    return replace(channel, path=path, path_time=times, **fields)
+
+
+def _on_wall(flow: Uphill, target: Target, guess: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    """The minimum of V near `guess` on the wall g = 0 that passes through there, with h* and mu*."""
+    system, net, sizes = flow.system, flow.net, flow.sizes
+    heights, slopes = (system.function(e)(guess) for e in (list(target.walls), system.derivative(list(target.walls))))
+    k = np.nanargmin(np.abs(heights) / np.linalg.norm(slopes * sizes, axis=1))
+    gradient = system.derivative(target.walls[k])
+    g, slope, bend = map(system.function, (target.walls[k], gradient, system.derivative(gradient)))
+    g_size, v_size = np.linalg.norm(slopes[k] * sizes), np.linalg.norm(net.gradient(guess) * sizes)
+
+    def lagrange(unknowns: np.ndarray) -> np.ndarray:
+        x = guess + sizes * (unknowns[:-1] - 1)
+        return np.r_[sizes * (net.gradient(x) / v_size - unknowns[-1] * slope(x) / g_size), g(x) / g_size]
+
+    solution = root(lagrange, np.ones(system.dim + 1), tol=1e-12)
+    x = guess + sizes * (solution.x[:-1] - 1)
+    if np.abs(solution.fun).max() < 1e-8 and flow.distance(x, guess) < 0.2:
+        curvature = wall_hessian(net.hessian(x), net.gradient(x), slope(x), bend(x))
+        rate = -float(system.drift(x) @ slope(x) / np.linalg.norm(slope(x)))
+        if rate > 0 and (np.linalg.eigvalsh(curvature) > 0).all():
+            return x, curvature, rate
+    raise Lost("its V has no minimum on the wall near the exit point")
+
+
+def _at_saddle(flow: Uphill, saddle: np.ndarray, path: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The network's saddle, and a point just before it on the one path that ends there from the side of `path`."""
+    if (rest := flow.rest_point(saddle)) is not None:
+        rates, vectors = np.linalg.eig(flow.jacobian(rest))
+        if rates.real.min() < 0:
+            k, distances = rates.real.argmin(), flow.distance(path, saddle)
+            before = path[distances > 0.02 * distances.max()][-1] - saddle
+            direction = vectors[:, k].real * np.sign(np.linalg.lstsq(vectors, before)[0][k].real)
+            return rest, rest + NEAR * direction / np.linalg.norm(direction / flow.sizes)
+    raise Lost("its V has no saddle near the drift's")
+
+
+def _path(
+    flow: Uphill, start: np.ndarray, saddle: np.ndarray | None, options: LearnedOptions
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """The path from the attractor to `start` at even steps of length, its times, and I."""
+    if (home := flow.rest_point(flow.system.attractor)) is None:
+        raise Lost("its V has no minimum near the attractor")
+    steps = []
+    for times, weights, x, _ in flow.backwards(start[None], tolerance=1e-9, nodes=6):
+        steps.append((times, weights, x[:, 0]))
+        if not (flow.distance(x[-1, 0], home) > NEAR and flow.outside(x[-1, 0]) < flow.margin / 2):
+            break
+    if not (steps and flow.distance(steps[-1][2][-1], home) <= NEAR):
+        raise Lost("its path does not lead back to the attractor")
+    times, weights, x = (np.concatenate(column)[::-1] for column in zip(*steps, strict=True))
+
+    limits = []
+    for rest, cut in ((home, options.delta2), (saddle, options.delta1)):
+        if rest is not None and cut is None:
+            limits.append(rest)
+        elif rest is not None:
+            weights = weights * (np.linalg.norm(x - rest, axis=1) > cut)
+    integral = float(np.sum(weights * flow.integrand(x, limits)))
+
+    x, times = np.vstack([x, start]), np.r_[times, 0]
+    length = np.r_[0, np.cumsum(flow.distance(x[1:], x[:-1]))]
+    even = [np.interp(np.linspace(0, length[-1], POINTS), length, column) for column in (*x.T, times - times[0])]
+    return np.stack(even[:-1], axis=1), even[-1], integral

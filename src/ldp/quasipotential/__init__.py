@@ -1,0 +1,1 @@
+"""Learning the quasipotential V: collocation sets, the two training recipes and error measures."""

@@ -1,0 +1,121 @@
+"""Where V is learned: a box, or the neighbourhood of the exit paths."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import xarray as xr
+from scipy.special import ndtri
+from scipy.stats import qmc
+
+from ldp.model.system import System
+
+HELD_OUT = 2048
+HELD_OUT_SEED = (0, 1)  # training sets take (seed, 0)
+TUBE = 0.2  # how far V rises across the tube about a path, as a fraction of the path's action
+
+Region = Callable[[np.ndarray], np.ndarray]
+"""A map from the unit cube of dimension n + 2 to states."""
+
+
+def choose_box(system: System, guides: Sequence[xr.Dataset]) -> np.ndarray:
+    """A box, (variable, 2), about the guides' exit paths; without any path, about V < 1."""
+    if tubes := _tubes(system, guides):
+        points = np.vstack([system.attractor, _draw(system, tubes, system.bounds, HELD_OUT, HELD_OUT_SEED)])
+        return np.stack([points.min(axis=0), points.max(axis=0)], axis=1)
+    box = system.attractor[:, None] + np.sqrt(2) * np.outer(system.scales, [-1, 1])
+    return np.clip(box, system.bounds[:, :1], system.bounds[:, 1:])
+
+
+def collocation_set(
+    system: System, box: np.ndarray, n_points: int, seed: int, guides: Sequence[xr.Dataset] = ()
+) -> xr.Dataset:
+    """Scrambled Sobol points: all over the box, or with guides in tubes about their exit paths.
+
+    Only the place and width of a tube come from a guide, no value of V. Points outside the bounds, or where the drift
+    or the noise is undefined, are passed over. The held-out points do not depend on `n_points` or `seed`.
+    """
+    box = np.asarray(box, dtype=float)
+    region = _tubes(system, guides) or (lambda u: box[:, 0] + u[:, : system.dim] * (box[:, 1] - box[:, 0]))
+    points = _draw(system, region, box, n_points, (seed, 0))
+    held_out = _draw(system, region, box, HELD_OUT, HELD_OUT_SEED)
+    return xr.Dataset(
+        {
+            "points": (("point", "variable"), points, {"long_name": "collocation points"}),
+            "held_out": (("held_out_point", "variable"), held_out, {"long_name": "points kept out of training"}),
+            "box": (("variable", "end"), box, {"long_name": "lower and upper end of the box"}),
+        },
+        coords={"variable": list(system.variables)},
+    )
+
+
+def usable(system: System, x: np.ndarray) -> np.ndarray:
+    """Which points lie within the bounds and have a finite drift and noise."""
+    with np.errstate(all="ignore"):
+        finite = np.isfinite(system.drift(x)).all(axis=-1)
+        if not system.additive:
+            finite &= np.isfinite(system.noise(x)).all(axis=(-1, -2))
+    return finite & _within(system.bounds, x)
+
+
+def _within(box: np.ndarray, x: np.ndarray) -> np.ndarray:
+    return ((x >= box[:, 0]) & (x <= box[:, 1])).all(axis=-1)
+
+
+def _draw(system: System, region: Region, box: np.ndarray, count: int, seed: tuple[int, int]) -> np.ndarray:
+    """The first `count` usable points of the sequence; fewer if under one in 64 is usable."""
+    sobol = qmc.Sobol(system.dim + 2, rng=np.random.default_rng(seed))
+    points = np.empty((0, system.dim))
+    for _ in range(64):
+        x = region(sobol.random(1 << (count - 1).bit_length()))
+        points = np.vstack([points, x[_within(box, x) & usable(system, x)]])
+        if len(points) >= count:
+            break
+    return points[:count]
+
+
+def _tubes(system: System, guides: Sequence[xr.Dataset]) -> Region | None:
+    """Equal shares of the points for each path: of the guides that are ok if there are any, else of all."""
+    guides = [guide for guide in guides if guide["status"] == "ok"] or guides
+    channels = [guide.isel(channel=k) for guide in guides for k in range(guide.sizes["channel"])]
+    tubes = [_tube(system, c) for c in channels if np.isfinite(c["path"]).all() and c["path_action"][-1] > 0]
+    if not tubes:
+        return None
+
+    def region(u: np.ndarray) -> np.ndarray:
+        along, which = np.modf(u[:, 0] * len(tubes))
+        x = np.empty((len(u), system.dim))
+        for k, tube in enumerate(tubes):
+            x[which == k] = tube(np.column_stack([along, u[:, 1:]])[which == k])
+        return x
+
+    return region
+
+
+def _tube(system: System, channel: xr.Dataset) -> Region:
+    """As wide as the fluctuations at the attractor, or narrower where V curves more, and densest along the path.
+
+    V need not be smooth across the basin's edge, so a tube ends at a saddle, and its points crowd towards that end.
+    """
+    path = channel["path"].values
+    variances, directions = np.linalg.eigh(system.covariance / np.outer(system.scales, system.scales))
+    shape = system.scales[:, None] * directions * np.sqrt(np.maximum(variances, 1e-12))
+    length = np.r_[0, np.cumsum(np.linalg.norm(np.linalg.solve(shape, np.diff(path, axis=0).T), axis=0))]
+    hessian = np.nan_to_num(channel["path_hessian"].values, posinf=0, neginf=0)
+    curvatures, axes = np.linalg.eigh(shape.T @ hessian @ shape)
+    widths = np.sqrt(2 * TUBE * float(channel["path_action"][-1]) / np.maximum(np.abs(curvatures), 1))
+    spread = shape @ (axes * widths[:, None]) @ axes.mT
+    at_saddle = channel["channel_regime"].item() in ("separatrix", "transition")
+
+    def tube(u: np.ndarray) -> np.ndarray:
+        station = length[-1] * (np.sin(u[:, 0] * np.pi / 2) if at_saddle else u[:, 0])
+        centre = np.stack([np.interp(station, length, column) for column in path.T], axis=1)
+        direction = ndtri(np.clip(u[:, 2:], 1e-9, 1))
+        offset = direction * (u[:, 1] / np.linalg.norm(direction, axis=1))[:, None]
+        x = centre + np.matvec(spread[np.searchsorted(length, station)], offset)
+        if at_saddle:
+            rates, left = np.linalg.eig(system.jacobian(path[-1]).T)
+            normal = left[:, rates.real.argmax()].real
+            x[((x - path[-1]) @ normal) * ((centre - path[-1]) @ normal) < 0] = np.nan
+        return x
+
+    return tube

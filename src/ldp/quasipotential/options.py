@@ -1,0 +1,32 @@
+"""Settings of one training run."""
+
+from pydantic import Field
+
+from ldp.model.options import Count, Number, Options, Positive
+
+
+class GaussNewtonOptions(Options):
+    """The default recipe: the exact local quadratic plus a small network, trained by Levenberg-Marquardt."""
+
+    depth: Count = Field(2, description="Number of hidden layers.")
+    width: Count | None = Field(None, description="Units per hidden layer; by default 16, or 24 above 2 variables.")
+    steps: Count = Field(600, description="Most Levenberg-Marquardt steps.")
+    tolerance: Positive = Field(2e-7, description="Root-mean-square residual at which training stops.")
+
+    def width_for(self, dimension: int) -> int:
+        return self.width or (16 if dimension <= 2 else 24)
+
+
+class PaperOptions(Options):
+    """The published recipe: one network for V and l, a three-part loss, full-batch Adam in float32."""
+
+    depth: Count = Field(6, description="Number of hidden layers.")
+    width: Count = Field(20, description="Units per hidden layer.")
+    epochs: Count = Field(100_000, description="Number of Adam steps, each over all points.")
+    learning_rate: Positive = Field(0.002, description="Adam's step size.")
+    beta1: Number = Field(0.99, ge=0, lt=1, description="Decay of Adam's mean gradient.")
+    beta2: Number = Field(0.999, ge=0, lt=1, description="Decay of Adam's mean squared gradient.")
+    adam_epsilon: Positive = Field(0.1, description="Added to the root of the mean squared gradient, as in Keras.")
+    gamma1: Number = Field(1.0, ge=0, description="Weight of the orthogonality loss.")
+    gamma2: Number = Field(0.1, ge=0, description="Weight of the loss that sets V to zero at the attractor.")
+    delta: Positive = Field(0.001, description="Floor in the denominator of the orthogonality loss.")
