@@ -135,8 +135,8 @@ def fit(system: System, points: np.ndarray, options: GaussNewtonOptions, seed: i
     note = ""
     if not descent.loss < STALLED**2:
         note = (
-            f"training stalled at a residual of {descent.loss**0.5:.1e}, so V probably has a crease, where two families "
-            f"of paths meet, or finer detail than the network can hold; {REMEDY}"
+            f"training stalled at a residual of {descent.loss**0.5:.1e}, so V probably has a crease, where two "
+            f"families of paths meet, or finer detail than the network can hold; {REMEDY}"
         )
     steps = np.arange(1, len(history) + 1)
     return Fit(ansatz.network(descent.weights), steps, np.array(history), time.process_time() - began, note)
