@@ -6,7 +6,7 @@ import xarray as xr
 from ldp.model.system import System
 from ldp.quasipotential.collocation import usable
 from ldp.quasipotential.network import Network
-from ldp.quasipotential.residual import Frame
+from ldp.quasipotential.residual import rms_residual
 
 
 def assess(system: System, network: xr.Dataset) -> xr.Dataset:
@@ -20,7 +20,7 @@ def assess(system: System, network: xr.Dataset) -> xr.Dataset:
     x, dims = result["position"].values, result["position"].dims
     misfit, errors = np.nan, {"V": np.nan, "l": np.nan}
     if np.isfinite(net.weights).all():
-        misfit = float(np.sqrt(np.mean(Frame.of(system, held_out).residual(held_out, net.gradient(held_out)) ** 2)))
+        misfit = rms_residual(system, net, held_out)
     test = np.vstack([held_out, x[result["covered"].values & (system.box is not None)]])
     with np.errstate(all="ignore"):
         learned, exact = _learned(system, net, x), _exact(system, x)
@@ -50,7 +50,7 @@ def grid(system: System, network: xr.Dataset) -> xr.Dataset:
     """
     box, held_out = network["box"].values, network["held_out"].values
     dims = ("grid_x", "grid_y")[: system.dim]
-    axes = [np.linspace(*ends, 201 if system.dim == 1 else 61) for ends in box[:2]]
+    axes = [np.linspace(low, high, 201 if system.dim == 1 else 61) for low, high in box[:2]]
     x = np.tile(system.attractor, (*map(len, axes), 1))
     x[..., :2] = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
     covered = usable(system, x)

@@ -7,6 +7,7 @@ import xarray as xr
 from scipy.special import ndtri
 from scipy.stats import qmc
 
+from ldp.model.fixed_points import newton
 from ldp.model.system import System
 
 HELD_OUT = 2048
@@ -57,8 +58,30 @@ def usable(system: System, x: np.ndarray) -> np.ndarray:
     return finite & _within(system.bounds, x)
 
 
+def crowd_saddles(system: System, x: np.ndarray) -> np.ndarray:
+    """Further points about the drift's other fixed points among x: their neighbours, moved closer to them.
+
+    A prefactor needs the Hessian of V at a saddle, which is where V is least smooth.
+    """
+    sizes = np.ptp(np.vstack([x, system.attractor]), axis=0)
+    box = np.stack([x.min(axis=0) - 0.05 * sizes, x.max(axis=0) + 0.05 * sizes], axis=1)
+    speed, distance = (np.linalg.norm(v / sizes, axis=1) for v in (system.drift(x), x - system.attractor))
+    known, crowds = [system.attractor], [x[:0]]
+    for guess in x[np.argsort(speed / distance)[:16]]:
+        with np.errstate(all="ignore"):
+            point = newton(system, guess)
+        if point is None or not _within(box, point) or np.linalg.norm((known - point) / sizes, axis=1).min() < 1e-3:
+            continue
+        known.append(point)
+        if np.linalg.eigvals(system.jacobian(point)).real.max() > 0:
+            nearest = x[np.argsort(np.linalg.norm((x - point) / sizes, axis=1))[: len(x) // 8]]
+            crowds.append(point + (nearest - point) * np.resize([0.7, 0.5, 0.3, 0.2, 0.1], len(nearest))[:, None])
+    crowd = np.vstack(crowds)
+    return crowd[usable(system, crowd)]
+
+
 def _within(box: np.ndarray, x: np.ndarray) -> np.ndarray:
-    return ((x >= box[:, 0]) & (x <= box[:, 1])).all(axis=-1)
+    return np.all((x >= box[:, 0]) & (x <= box[:, 1]), axis=-1)
 
 
 def _draw(system: System, region: Region, box: np.ndarray, count: int, seed: tuple[int, int]) -> np.ndarray:

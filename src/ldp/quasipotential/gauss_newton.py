@@ -18,15 +18,16 @@ import torch
 from torch import Tensor
 
 from ldp.model.system import System
-from ldp.quasipotential.collocation import usable
+from ldp.quasipotential.collocation import crowd_saddles, usable
 from ldp.quasipotential.levenberg import Descent
 from ldp.quasipotential.network import Fit, Network, split, weight_count
 from ldp.quasipotential.options import GaussNewtonOptions
 from ldp.quasipotential.passes import Pass, glorot_normal
-from ldp.quasipotential.residual import REMEDY, STALLED, Frame, residual
+from ldp.quasipotential.residual import Frame, residual
 
 BLOCK = 2048  # points whose Jacobian is held at once
 RING = 0.03  # radius of the points that hold the Hessian at the attractor, in the frame
+SPREAD = 1.5  # root-mean-square size of the network's input
 FORESEEN = 0.03  # a point joins the training set early if its residual is already below this
 GROWTH = (0.005, 0.06)  # least and greatest share of the points that join in one step
 PATIENCE = 50  # steps within which the loss must fall by a fifth
@@ -82,7 +83,7 @@ class Ansatz:
         u = self.frame.fields(region)[0]
         self.centre = u.mean(axis=1, keepdims=True)
         spread = np.cov(u, bias=True) + RING**2 * np.eye(system.dim)
-        self.whiten = 1.5 * np.linalg.inv(np.linalg.cholesky(system.dim * spread))
+        self.whiten = SPREAD * np.linalg.inv(np.linalg.cholesky(system.dim * spread))
 
     def block(self, x: np.ndarray) -> Block:
         u, b, a = self.frame.fields(np.vstack([self.system.attractor, x]))
@@ -121,25 +122,20 @@ class Ansatz:
 def fit(system: System, points: np.ndarray, options: GaussNewtonOptions, seed: int, device: str) -> Fit:
     """Converge on the first points, a few for each weight, then take some steps on all of them."""
     began = time.process_time()
-    widths = [system.dim, *[options.width_for(system.dim)] * options.depth, 1]
+    widths = [system.dim, *[options.width_for(system.dim, len(points))] * options.depth, 1]
     first = points[: max(1024, 3 * weight_count(widths))]
     ansatz = Ansatz(system, first, widths, device)
-    descent, whole = Descent(ansatz.start(seed)), ansatz.block(ansatz.outwards(first))
-    stages = chain(_grow(descent, whole, len(first)), _converge(descent, whole, options.tolerance))
+    crowd = crowd_saddles(system, first)
+    descent, whole = Descent(ansatz.start(seed)), ansatz.block(ansatz.outwards(np.vstack([first, crowd])))
+    stages = chain(_grow(descent, whole, len(first) + len(crowd)), _converge(descent, whole, options.tolerance))
     history = list(islice(stages, options.steps))
     if len(points) > len(first):
-        parts = np.array_split(ansatz.outwards(points), -(-len(points) // BLOCK))
+        parts = np.array_split(ansatz.outwards(np.vstack([points, crowd])), -(-len(points) // BLOCK))
         descent.use([ansatz.block(part) for part in parts])
         history += [descent.loss for _ in range(max(3, 30 * len(first) // len(points))) if descent.step()]
 
-    note = ""
-    if not descent.loss < STALLED**2:
-        note = (
-            f"training stalled at a residual of {descent.loss**0.5:.1e}, so V probably has a crease, where two "
-            f"families of paths meet, or finer detail than the network can hold; {REMEDY}"
-        )
     steps = np.arange(1, len(history) + 1)
-    return Fit(ansatz.network(descent.weights), steps, np.array(history), time.process_time() - began, note)
+    return Fit(ansatz.network(descent.weights), steps, np.array(history), time.process_time() - began)
 
 
 def _grow(descent: Descent, whole: Block, outer: int) -> Iterator[float]:

@@ -99,10 +99,9 @@ class Network:
 
 @dataclass(frozen=True)
 class Fit:
-    """What a recipe returns: the network, the loss at some steps, the CPU time, and what went wrong if anything."""
+    """What a recipe returns: the network, the loss at some steps, and the CPU time spent."""
 
     network: Network
     steps: np.ndarray
     loss: np.ndarray
     seconds: float
-    note: str = ""

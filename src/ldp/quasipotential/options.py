@@ -9,12 +9,13 @@ class GaussNewtonOptions(Options):
     """The default recipe: the exact local quadratic plus a small network, trained by Levenberg-Marquardt."""
 
     depth: Count = Field(2, description="Number of hidden layers.")
-    width: Count | None = Field(None, description="Units per hidden layer; by default 16, or 24 above 2 variables.")
+    width: Count | None = Field(None, description="Units per hidden layer; by default 10 to 24, by problem size.")
     steps: Count = Field(600, description="Most Levenberg-Marquardt steps.")
     tolerance: Positive = Field(2e-7, description="Root-mean-square residual at which training stops.")
 
-    def width_for(self, dimension: int) -> int:
-        return self.width or (16 if dimension <= 2 else 24)
+    def width_for(self, dimension: int, n_points: int) -> int:
+        """With few points a narrower network strays less between them."""
+        return self.width or (24 if dimension > 2 else 16 if n_points >= 300 else 10)
 
 
 class PaperOptions(Options):

@@ -102,5 +102,4 @@ def fit(system: System, points: np.ndarray, options: PaperOptions, seed: int, st
 
     network = Network(weights.double().cpu().numpy(), widths, system.attractor, 2 * np.eye(n), np.zeros(n))
     steps, values = np.transpose(history)
-    note = "" if np.isfinite(values[-1]) else "the loss overflowed; lower learning_rate, or use gauss_newton"
-    return Fit(network, steps.astype(int), values, time.process_time() - began, note)
+    return Fit(network, steps.astype(int), values, time.process_time() - began)

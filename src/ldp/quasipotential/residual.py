@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from ldp.model.system import System
+from ldp.quasipotential.network import Network
 
 FLOOR = 1e-2  # grad V and b count as zero below this fraction of their usual size
-STALLED = 1e-3  # a smooth V ends far below this root-mean-square residual, and one with a crease above
 REMEDY = "raise width, steps or n_points, change `box`, or rely on the other methods"
 
 
@@ -49,10 +49,12 @@ class Frame:
         a = inverse @ self.system.diffusion(x) @ inverse.T * (self.level / self.speed)
         return inverse @ (x - self.system.attractor).T, inverse @ self.system.drift(x).T / self.speed, a.T
 
-    def residual(self, x: np.ndarray, gradient: np.ndarray) -> np.ndarray:
-        """The residual at the points x, given grad V there in the system's own units."""
-        _, b, a = self.fields(x)
-        return residual((gradient @ self.axes).T / self.level, b, a)[0]
+
+def rms_residual(system: System, network: Network, x: np.ndarray) -> float:
+    """The root-mean-square residual over the points x, in their own frame."""
+    frame = Frame.of(system, x)
+    _, b, a = frame.fields(x)
+    return float(np.sqrt(np.mean(residual((network.gradient(x) @ frame.axes).T / frame.level, b, a)[0] ** 2)))
 
 
 def residual(p: Any, b: Any, a: Any) -> tuple[Any, Any]:

@@ -12,7 +12,9 @@ from ldp.model.system import System
 from ldp.quasipotential import gauss_newton, paper
 from ldp.quasipotential.network import Fit, Network
 from ldp.quasipotential.options import GaussNewtonOptions, PaperOptions
-from ldp.quasipotential.residual import obstacle
+from ldp.quasipotential.residual import REMEDY, obstacle, rms_residual
+
+STALLED = 1e-3  # gauss_newton ends far below this held-out residual where V is smooth
 
 
 def train(
@@ -35,10 +37,10 @@ def train(
     elif not (len(points) and len(held_out)):
         fit, status = _untrained(system), "not_applicable"
         note = "the drift or the noise is undefined almost everywhere in the box; give a box inside their domain"
-    elif isinstance(options, GaussNewtonOptions) and options.width_for(system.dim) < system.dim:
+    elif isinstance(options, GaussNewtonOptions) and (width := options.width_for(system.dim, len(points))) < system.dim:
         fit, status = _untrained(system), "skipped"
         note = (
-            f"a layer of {options.width_for(system.dim)} units cannot see all {system.dim} variables; raise width, at "
+            f"a layer of {width} units cannot see all {system.dim} variables; raise width, at "
             "a cost that grows as its sixth power, or use refined, which needs no network"
         )
     else:
@@ -47,7 +49,8 @@ def train(
                 fit = paper.fit(system, points, options, seed, {} if store is None else store, device)
             else:
                 fit = gauss_newton.fit(system, points, options, seed, device)
-        status, note = ("unconverged" if fit.note else "ok"), fit.note
+        note = _fault(system, fit, held_out, options)
+        status = "unconverged" if note else "ok"
     return (
         fit.network.to_dataset(list(system.variables))
         .assign(
@@ -60,6 +63,17 @@ def train(
             held_out=collocation["held_out"],
         )
         .assign_coords(step=("step", fit.steps, {"long_name": "optimiser step"}))
+    )
+
+
+def _fault(system: System, fit: Fit, held_out: np.ndarray, options: GaussNewtonOptions | PaperOptions) -> str:
+    if isinstance(options, PaperOptions):
+        return "" if np.isfinite(fit.loss[-1]) else "the loss overflowed; lower learning_rate, or use gauss_newton"
+    if (misfit := rms_residual(system, fit.network, held_out)) < STALLED:
+        return ""
+    return (
+        f"training stalled at a residual of {misfit:.1e} on held-out points, so V probably has a crease, where two "
+        f"families of paths meet, or finer detail than the points resolve; {REMEDY}"
     )
 
 

@@ -49,9 +49,8 @@ def learned_channel(flow: Uphill, target: Target, guide: xr.Dataset, options: Le
 
 
 def _along(flow: Uphill, channel: Channel, path: np.ndarray, times: np.ndarray) -> Channel:
-    net = flow.net
-    fields = {"momentum": net.gradient(path), "path_action": net.value(path), "path_hessian": net.hessian(path)}
-    return replace(channel, path=path, path_time=times, **fields)
+    value, gradient, hessian = flow.net.value(path), flow.net.gradient(path), flow.net.hessian(path)
+    return replace(channel, path=path, path_time=times, path_action=value, momentum=gradient, path_hessian=hessian)
 
 
 def _on_wall(flow: Uphill, target: Target, guess: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
