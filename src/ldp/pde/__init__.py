@@ -1,0 +1,1 @@
+"""The mean exit time from the backward equation, in one and two dimensions."""

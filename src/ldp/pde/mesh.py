@@ -1,0 +1,128 @@
+"""Triangle meshes: bisection, and cutting along the zero sets of smooth functions."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ldp.pde.limits import Function
+
+SNAP = 0.3
+"""A vertex moves onto a curve that crosses one of its edges within this fraction, which avoids slivers."""
+OPPOSITE = np.array([[1, 2], [2, 0], [0, 1]])
+
+
+@dataclass(frozen=True)
+class Mesh:
+    """Anticlockwise triangles. Lengths are measured in `unit`, one for each variable. Edge k faces vertex k."""
+
+    points: np.ndarray
+    cells: np.ndarray
+    unit: np.ndarray
+
+    @classmethod
+    def of_box(cls, box: np.ndarray, counts: np.ndarray) -> "Mesh":
+        """Rectangles, halved along alternating diagonals."""
+        axes = (np.linspace(*ends, count + 1) for ends, count in zip(box, counts, strict=True))
+        points = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, 2)
+        i, j = np.indices(counts).reshape(2, -1, 1)
+        turn = (np.arange(4) + (i + j) % 2) % 4
+        corners = i * (counts[1] + 1) + j + np.array([0, counts[1] + 1, counts[1] + 2, 1])[turn]
+        return cls(points, corners[:, [0, 1, 2, 2, 3, 0]].reshape(-1, 3), np.ptp(box, axis=1) / counts)
+
+    @cached_property
+    def _numbering(self) -> tuple[np.ndarray, np.ndarray]:
+        pairs = np.sort(self.cells[:, OPPOSITE], axis=-1)
+        keys, index = np.unique(pairs @ [len(self.points), 1], return_inverse=True)
+        return np.column_stack(np.divmod(keys, len(self.points))), index.reshape(-1, 3)
+
+    @property
+    def edges(self) -> np.ndarray:
+        return self._numbering[0]
+
+    @property
+    def cell_edges(self) -> np.ndarray:
+        return self._numbering[1]
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        """Of each cell's three edges."""
+        return np.linalg.norm(np.diff(self.points[self.edges], axis=1)[:, 0] / self.unit, axis=1)[self.cell_edges]
+
+    def split(self, chosen: np.ndarray, at: np.ndarray) -> tuple["Mesh", np.ndarray]:
+        """The mesh with the new points `at` on the `chosen` edges, and each new cell's parent. Long edges go first."""
+        new = np.where(chosen, len(self.points) + np.cumsum(chosen) - 1, -1)[self.cell_edges]
+        cells, lengths, parents = self.cells, self.lengths, np.arange(len(self.cells))
+        while (busy := (new >= 0).any(axis=1)).any():
+            turn = (np.argmax(np.where(new >= 0, lengths, -1)[busy], axis=1)[:, None] + np.arange(3)) % 3
+            a, b, c = np.take_along_axis(cells[busy], turn, axis=1).T
+            middle, on_ca, on_ab = np.take_along_axis(new[busy], turn, axis=1).T
+            none = np.full_like(a, -1)
+            cells = np.vstack([cells[~busy], np.column_stack([a, b, middle]), np.column_stack([a, middle, c])])
+            new = np.vstack([new[~busy], np.column_stack([none, none, on_ab]), np.column_stack([none, on_ca, none])])
+            parents = np.concatenate([parents[~busy], parents[busy], parents[busy]])
+            lengths = np.ones(cells.shape)
+        return Mesh(np.vstack([self.points, at]), cells, self.unit), parents
+
+    def refined(self, marked: np.ndarray) -> "Mesh":
+        """Marked cells quartered, and their neighbours bisected so that every triangle keeps its shape."""
+        chosen = np.zeros(len(self.edges), dtype=bool)
+        chosen[self.cell_edges[marked]] = True
+        longest = self.cell_edges[np.arange(len(self.cells)), np.argmax(self.lengths, axis=1)]
+        while not chosen[needed := longest[chosen[self.cell_edges].any(axis=1)]].all():
+            chosen[needed] = True
+        return self.split(chosen, self.points[self.edges[chosen]].mean(axis=1))[0]
+
+    def following(self, heights: Function, slopes: Function, which: slice) -> "Mesh":
+        """Refined until the functions `heights` that `which` picks are nearly linear on the cells near their zeros."""
+        mesh = self
+        for _ in range(16):
+            centres = mesh.points[mesh.cells].mean(axis=1)
+            corners = heights(mesh.points)[mesh.cells, which]
+            middles = heights(mesh.points[mesh.edges].mean(axis=1))[mesh.cell_edges, which]
+            bend = np.abs(middles - corners[:, OPPOSITE].mean(axis=2)).max(axis=1)
+            rise = np.linalg.norm(slopes(centres) * mesh.unit, axis=-1) * mesh.lengths.max(axis=1, keepdims=True)
+            centre = heights(centres)
+            near = (np.abs(centre) < 0.7 * rise)[:, which] | (corners * centre[:, None, which] < 0).any(axis=1)
+            marked = (near & (bend > 0.08 * np.ptp(corners, axis=1))).any(axis=1)
+            if not 0 < marked.sum() < 2000:
+                break
+            mesh = mesh.refined(marked)
+        return mesh
+
+
+def areas(points: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    u, v = (points[cells[:, k]] - points[cells[:, 0]] for k in (1, 2))
+    return (u[:, 0] * v[:, 1] - u[:, 1] * v[:, 0]) / 2
+
+
+def cut(mesh: Mesh, height: Function, signs: np.ndarray) -> tuple[Mesh, np.ndarray, np.ndarray]:
+    """The mesh with edges along the zeros of `height`, the signs at its vertices, and each cell's parent.
+
+    `signs` has a column for each curve cut before, 0 on it, and a last one for `height`. Vertices stay on their curves.
+    """
+    crossing = np.flatnonzero(signs[mesh.edges, -1].prod(axis=1) < 0)
+    ends = mesh.edges[crossing]
+    first, span = mesh.points[ends[:, 0]], np.diff(mesh.points[ends], axis=1)[:, 0]
+    fraction = np.full(len(ends), 0.5)
+    for power in range(2, 46 if len(ends) else 0):
+        short = (height(first + fraction[:, None] * span) > 0) == (signs[ends[:, 0], -1] > 0)
+        fraction += np.where(short, 1, -1) * 0.5**power
+    zeros = first + fraction[:, None] * span
+
+    vertex, other, distance = ends.ravel(), ends[:, ::-1].ravel(), np.column_stack([fraction, 1 - fraction]).ravel()
+    free = np.flatnonzero((distance < SNAP) & ((signs[vertex] != 0) | (signs[other] == 0)).all(axis=1))
+    free = free[np.argsort(distance[free], kind="stable")]
+    moves = free[np.unique(vertex[free], return_index=True)[1]]
+    before = areas(mesh.points, mesh.cells)
+    while True:
+        points, snapped = mesh.points.copy(), signs.copy()
+        points[vertex[moves]], snapped[vertex[moves], -1] = zeros[moves // 2], 0
+        spoilt = (areas(points, mesh.cells) < 0.15 * before) | ~snapped[mesh.cells, -1].any(axis=1)
+        if not (undone := np.isin(vertex[moves], mesh.cells[spoilt])).any():
+            break
+        moves = moves[~undone]
+
+    chosen = snapped[mesh.edges, -1].prod(axis=1) < 0
+    pieces, parents = Mesh(points, mesh.cells, mesh.unit).split(chosen, zeros[chosen[crossing]])
+    return pieces, np.vstack([snapped, np.sign(snapped[mesh.edges[chosen]].sum(axis=1))]), parents
