@@ -1,0 +1,154 @@
+"""Newton's method for Hamilton's equations between the attractor and a saddle or a wall, on a given mesh."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import splu
+
+from ldp.asymptotics.collocation import GAUSS, Curve
+from ldp.asymptotics.hamiltonian import Hamiltonian, Surfaces
+
+_TO_END = GAUSS.weights @ np.linalg.inv(GAUSS.matrix)
+
+Pin = Callable[[np.ndarray], tuple[float, np.ndarray]]
+"""g(z) and its gradient, for a surface g = 0 on which one node of the mesh must lie."""
+
+
+class Ending(Protocol):
+    """n conditions at the last node, and one more unknown, `spare`, to match the first pin."""
+
+    @property
+    def leak(self) -> float:
+        """The unknown adds leak * spare * p to dp/dt."""
+
+    def conditions(self, z: np.ndarray, p: np.ndarray, spare: float) -> tuple[np.ndarray, np.ndarray]:
+        """Their values, and their derivatives by z, p and `spare` side by side."""
+
+
+@dataclass(frozen=True)
+class AtSaddle:
+    """The path ends in the saddle's stable subspace, p = H (z - saddle).
+
+    Energy conservation makes one condition follow from the others. The spare unknown breaks it, and comes out as zero.
+    """
+
+    saddle: np.ndarray
+    hessian: np.ndarray
+    leak: float = 1.0
+
+    def conditions(self, z: np.ndarray, p: np.ndarray, spare: float) -> tuple[np.ndarray, np.ndarray]:
+        return p - self.hessian @ (z - self.saddle), np.column_stack([-self.hessian, np.eye(len(z)), np.zeros(len(z))])
+
+
+@dataclass(frozen=True)
+class OnWall:
+    """The path ends where V is stationary on a wall: p = k grad g, with k the spare unknown."""
+
+    walls: Surfaces
+    index: int
+    leak: float = 0.0
+
+    def conditions(self, z: np.ndarray, p: np.ndarray, spare: float) -> tuple[np.ndarray, np.ndarray]:
+        slope, bend = self.walls.slopes(z)[self.index], self.walls.bends(z)[self.index]
+        return p - spare * slope, np.column_stack([-spare * bend, np.eye(len(z)), -slope])
+
+
+def solve(
+    ham: Hamiltonian, curve: Curve, ending: Ending, spare: float, pins: dict[int, Pin], sizes: np.ndarray
+) -> tuple[Curve, float] | None:
+    """The orbit near `curve` that leaves the attractor along z = S p, and the spare unknown. None if Newton fails.
+
+    The time between each two pinned nodes is free, so that a kink always falls on a node. `sizes` are those of the
+    components. An iteration costs O(steps * dim^3).
+    """
+    last = 0.1
+    for _ in range(40):
+        # Pulling towards the present curve, ever more gently, keeps the step finite where the paths form a continuum.
+        stiffness = (min(last, 0.1) ** 2 + 1e-10) * ham.slowest * sizes[ham.dim :] / sizes[: ham.dim]
+        if not (step := _newton_step(ham, curve, ending, spare, pins, stiffness)):
+            return None
+        nodes, stages, stretches, change = step
+        length = max(np.abs(stages / sizes).max(), np.abs(stretches).max())
+        for part in min(1.0, 0.4 / length) * 0.5 ** np.arange(8):
+            if np.isfinite(ham.field(curve.stages + part * stages)).all():
+                break
+        times = np.concatenate([[0], np.cumsum(curve.steps * np.exp(part * stretches))])
+        curve, spare = Curve(times, curve.nodes + part * nodes, curve.stages + part * stages), spare + part * change
+        if length < 1e-6 * min(1, 100 * last / length) or last / 2 < length < 1e-4:
+            return curve, spare
+        last = length
+    return None
+
+
+def _newton_step(
+    ham: Hamiltonian, curve: Curve, ending: Ending, spare: float, pins: dict[int, Pin], stiffness: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, float] | None:
+    """Changes of the nodes, the stages, the logarithms of the steps, and the spare unknown."""
+    n, d, count = ham.dim, 2 * ham.dim, len(curve.stages)
+    chunks = np.array_split(np.arange(count), min(count, 1 + count * (GAUSS.stages * d) ** 2 // 2_000_000))
+    local = np.concatenate([_condensed(ham, curve, k, ending.leak, spare, stiffness) for k in chunks])
+    if not np.isfinite(local).all():
+        return None
+    across = np.tensordot(local, _TO_END, (1, 0))
+    keep = 1 - _TO_END.sum()
+    mismatch = keep * curve.nodes[:-1] + _TO_END @ curve.stages - curve.nodes[1:] + across[..., -1]
+    marks = sorted(pins)
+    phases = (
+        np.array(
+            [
+                (first <= np.arange(count)) & (np.arange(count) < second)
+                for first, second in zip(marks, marks[1:], strict=False)
+            ]
+        )
+        .reshape(-1, count)
+        .T
+    )
+
+    start = np.hstack([np.eye(n), -ham.covariance])
+    values, slopes = ending.conditions(curve.nodes[-1, :n], curve.nodes[-1, n:], spare)
+    heights, normals = zip(*(pins[k](curve.nodes[k, :n]) for k in marks), strict=True)
+    width, columns = d * (count + 1), np.arange(count)[:, None] + [0, 1]
+    pairs = np.stack([-across[..., :d] - keep * np.eye(d), np.broadcast_to(np.eye(d), (count, d, d))], axis=1)
+    chain = sparse.bsr_array((pairs.reshape(-1, d, d), columns.ravel(), 2 * np.arange(count + 1)), (d * count, width))
+    pinned = np.zeros((len(marks), count + 1, d))
+    pinned[np.arange(len(marks)), marks, :n] = normals
+    ends = np.zeros((2, n, width))
+    ends[0, :, :d], ends[1, :, -d:] = start, slopes[:, :d]
+    free = np.concatenate([across[..., d, None] * phases[:, None, :], across[..., d + 1, None]], axis=-1)
+    others = np.zeros((d + len(marks), len(marks)))
+    others[n:d, -1] = slopes[:, -1]
+    rows = np.vstack([*ends, pinned.reshape(len(marks), -1)])
+    matrix = sparse.block_array([[chain, -free.reshape(d * count, -1)], [rows, others]], format="csc")
+    matrix.eliminate_zeros()
+    right = np.concatenate([mismatch.ravel(), -start @ curve.nodes[0], -values, -np.array(heights)])
+    try:
+        solution = splu(matrix, permc_spec="NATURAL").solve(right)
+    except RuntimeError:  # exactly singular
+        return None
+    nodes, stretches, change = solution[:width].reshape(-1, d), phases @ solution[width:-1], solution[-1]
+    causes = np.column_stack([nodes[:-1], stretches, np.full(count, change), np.ones(count)])
+    stages = (local @ causes[:, None, :, None])[..., 0]
+    return (nodes, stages, stretches, change) if np.isfinite(solution).all() else None
+
+
+def _condensed(
+    ham: Hamiltonian, curve: Curve, k: np.ndarray, leak: float, spare: float, stiffness: np.ndarray
+) -> np.ndarray:
+    """How the stages of the steps `k` change with the first node, the step's length and `spare`; and by themselves."""
+    n, d, s = ham.dim, 2 * ham.dim, GAUSS.stages
+    y, rule = curve.stages[k], curve.steps[k, None, None] * GAUSS.matrix
+    z, p = y[..., :n], y[..., n:]
+    h_px, h_xx = ham.second(z, p)
+    slope = np.block(
+        [[h_px, ham.diffusion(z)], [np.diag(stiffness) - h_xx, leak * spare * np.eye(n) - h_px.swapaxes(-1, -2)]]
+    )
+    leaking = leak * np.concatenate([np.zeros_like(z), p], axis=-1)
+    advance = rule @ (ham.field(y) + spare * leaking)
+    matrix = (-rule[:, :, None, :, None] * slope.swapaxes(1, 2)[:, None]).reshape(len(k), s * d, s * d)
+    matrix[:, np.arange(s * d), np.arange(s * d)] += 1
+    sources = np.stack([advance, rule @ leaking, curve.nodes[k, None] + advance - y], axis=-1)
+    right = np.concatenate([np.broadcast_to(np.eye(d), (len(k), s, d, d)), sources], axis=-1)
+    return np.linalg.solve(matrix, right.reshape(len(k), s * d, -1)).reshape(right.shape)

@@ -1,0 +1,131 @@
+"""The cases in which the prefactor formula does not apply: how each is recognised, and what the user is told."""
+
+import numpy as np
+
+from ldp.asymptotics.flow import Trajectory
+from ldp.asymptotics.hamiltonian import Hamiltonian, Region, norm
+from ldp.asymptotics.landscape import Gate
+from ldp.asymptotics.minimum_action import resampled
+from ldp.asymptotics.orbit import Orbit
+from ldp.asymptotics.riccati import sides
+
+NEAR = 1e-6
+"""A point lies on a surface if it is within this fraction of its distance from the attractor."""
+
+OTHERS = "use `pde` or a sampler"
+CAUSES = {
+    "continuum": "the exit points or paths form a continuum, through {}",
+    "focus": "the path to {} is about to split in two (a conjugate point sits at its end), or lies in a continuum",
+    "degenerate": "the saddle at {} is degenerate: an eigenvalue of the Jacobian has zero real part",
+    "kinked point": "the fixed point at {} lies on a kink of the drift, so it has no single Jacobian",
+    "quiet saddle": "no noise crosses the separatrix at the saddle {}",
+    "cut": "the wall cuts the separatrix at the saddle {}, instead of following it",
+    "corner": "the least action is at a corner of the target, {}",
+    "quiet wall": "no noise crosses the wall at the exit point {}, so mu* = 0",
+    "bound": "the path to {} touches a reflecting bound",
+    "cycle": "the basin's edge is reached near {} at a cycle or a jump of the drift, not at a saddle",
+    "jump": "the drift or the noise jumps on the path to {}",
+    "ridge": "the path to {} runs along a kink of the drift",
+    "well": "another well lies beyond the saddle at {}, short of the target, and the time spent there counts",
+    "lost": "beyond the saddle at {} the flow misses the target and does not come to rest",
+    "trap": "paths can reach the well at {} without entering the target, and the time spent there counts",
+    "start": "the flow from the start {} does not lead to the attractor without entering the target",
+}
+
+
+def note(flaw: str, ham: Hamiltonian, z: np.ndarray) -> str:
+    return f"{CAUSES[flaw].format(ham.text(z))}; the prefactor formula does not apply, so {OTHERS}"
+
+
+def of_gate(ham: Hamiltonian, gate: Gate) -> str:
+    """A fault of the saddle itself, if any."""
+    if gate.degenerate:
+        return "degenerate"
+    if on_kink(ham, gate.z, norm(gate.z)):
+        return "kinked point"
+    return "quiet saddle" if is_quiet(ham, gate.z, gate.left) else ""
+
+
+def is_quiet(ham: Hamiltonian, z: np.ndarray, normal: np.ndarray) -> bool:
+    """Whether no noise at `z` has a part along `normal`."""
+    return not normal @ ham.diffusion(z) @ normal > 1e-12 * ham.slowest * (normal @ normal)
+
+
+def on_kink(ham: Hamiltonian, z: np.ndarray, size: float) -> bool:
+    """Whether the Jacobian jumps at `z`. That of x abs(x), for one, does not."""
+    for slope in ham.kinks.slopes(z)[np.abs(ham.kinks.distances(z)) < 1e-8 * size]:
+        if norm(slope) > 0:
+            below, above = ham.jacobian(z + np.outer([-2e-8, 2e-8], size * slope / norm(slope)))
+            if not np.abs(above - below).max() < 1e-5 * np.abs(above).max():
+                return True
+    return False
+
+
+def of_kinks(ham: Hamiltonian, orbit: Orbit) -> str:
+    """A kink that the orbit meets in any way but by crossing it with a continuous velocity."""
+    curve, n = orbit.curve, ham.dim
+    for node, kink in orbit.kinks.items():
+        velocities = sides(ham, curve.nodes[node], kink)[0][:, :n]
+        if norm(velocities[1] - velocities[0]) > 1e-4 * norm(velocities[0]):
+            return "jump"
+    z = curve.stages[np.argmax(orbit.costs), :, :n]
+    return "ridge" if all(on_kink(ham, point, norm(point)) for point in z) else ""
+
+
+def has_jump(ham: Hamiltonian, nodes: np.ndarray) -> bool:
+    """Whether the drift or the noise is discontinuous at a kink that this polygon crosses."""
+    distances = ham.kinks.distances(nodes)
+    for i, k in zip(*np.nonzero(distances[1:] * distances[:-1] < 0), strict=True):
+        pair = nodes[i : i + 2].copy()
+        for _ in range(40):
+            middle = pair.mean(axis=0)
+            pair[int(ham.kinks.values(middle)[k] * distances[i, k] <= 0)] = middle
+        for below, above in (ham.drift(pair), ham.diffusion(pair)):
+            if np.abs(above - below).max() > 1e-6 * (np.abs(above).max() + ham.slowest * norm(nodes[i])):
+                return True
+    return False
+
+
+def cuts_separatrix(ham: Hamiltonian, region: Region, gate: Gate, orbit: Orbit | None) -> bool:
+    """For a saddle on the target's boundary: whether that boundary differs there from the separatrix.
+
+    Besides the normals, it compares the distances of the path from each, since a path that arrives along the separatrix
+    can tell a wall that merely touches it.
+    """
+    distances, slopes = region.walls.distances(gate.z), region.walls.slopes(gate.z)
+    clauses = [c for c in region.clauses if distances[c].min() > -NEAR * norm(gate.z)]
+    walls = sorted({k for clause in clauses for k in clause if distances[k] < NEAR * norm(gate.z)})
+    normals = slopes[walls] / norm(slopes[walls])[:, None]
+    if not (norm(normals - np.outer(normals @ gate.left, gate.left)) < 1e-5).all() or np.ptp(normals @ gate.left) > 1:
+        return True
+    if orbit is None:
+        return False
+    remaining = np.cumsum(orbit.costs[::-1])[::-1]
+    node = np.flatnonzero(remaining > 1e-8 * orbit.action)[-1]
+    z, p = orbit.curve(orbit.curve.times[[node]])[0].reshape(2, -1)
+    to_wall = -region.walls.distances(z)[walls[0]] + distances[walls[0]]
+    return not abs(to_wall * norm(p) / (2 * remaining[node]) - 1) < 0.1
+
+
+def overstep(ham: Hamiltonian, path: np.ndarray) -> float:
+    """How far a path goes past the bounds, as a fraction of its size; negative if it keeps clear of them."""
+    return float(np.maximum(ham.bounds[0] - path, path - ham.bounds[1]).max() / norm(path).max())
+
+
+def entry(ham: Hamiltonian, region: Region, trajectory: Trajectory) -> np.ndarray | None:
+    """The trajectory up to its first point in the target; None if it stays out.
+
+    One that ends on the wall counts, unless the noise across the wall dies away so fast that no path gets there.
+    """
+    count = len(trajectory.points)
+    points = resampled(trajectory.points, np.arange(count), 4 * count - 3)
+    depths = region.depth(points)
+    if (inside := depths > NEAR * norm(points)).any():
+        return points[: np.argmax(inside) + 1]
+    last, size = points[-1], norm(points[-1])
+    if depths[-1] < -(1e-2 if trajectory.fate == "lost" else 1e-4) * size:
+        return None
+    slope = region.walls.slopes(last)[np.argmin(np.abs(region.walls.distances(last) - depths[-1]))]
+    normal = slope / norm(slope)
+    nearer, further = (normal @ ham.diffusion(last - (k * size + depths[-1]) * normal) @ normal for k in (1e-4, 2e-4))
+    return points if nearer > 0.45 * further or trajectory.fate == "lost" else None

@@ -1,0 +1,58 @@
+"""Where the noiseless flow carries a point."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from scipy.integrate import LSODA
+
+from ldp.asymptotics.hamiltonian import Hamiltonian, norm
+
+_CHECKS, _STEPS_PER_CHECK = 400, 12
+
+
+@dataclass(frozen=True)
+class Trajectory:
+    points: np.ndarray
+    fate: Literal["home", "rest", "lost", "wanders"]
+    """Back at the attractor; at rest elsewhere; at infinity or outside the drift's domain; or still moving."""
+
+
+def follow(ham: Hamiltonian, start: np.ndarray, turn: np.ndarray | None = None) -> Trajectory:
+    """The flow from `start`, which slides along reflecting bounds. With a matrix `turn`, that of `turn @ b`."""
+    lower, upper = ham.bounds
+    bounded = np.isfinite(ham.bounds).any()
+    start = np.clip(start, lower, upper)
+    size = norm(start)
+
+    def velocity(_: float, z: np.ndarray) -> np.ndarray:
+        b = ham.drift(np.clip(z, lower, upper) if bounded else z)
+        b = b if turn is None else turn @ b
+        return np.where(np.where(b > 0, z >= upper, z <= lower), 0.0, b) if bounded else b
+
+    def slope(_: float, z: np.ndarray) -> np.ndarray:
+        jacobian = ham.jacobian(np.clip(z, lower, upper))
+        return (jacobian if turn is None else turn @ jacobian) * ((lower < z) & (z < upper))[:, None]
+
+    points = [start]
+    solver = LSODA(velocity, 0, start, 1e7 / ham.slowest, rtol=1e-6, atol=1e-8 * size + 1e-150, jac=slope)
+    for _ in range(_CHECKS):
+        for _ in range(_STEPS_PER_CHECK):
+            if solver.status == "running":
+                solver.step()
+                if solver.status == "failed" or not norm(solver.y) <= 1e6 * size:
+                    return Trajectory(np.clip(points, lower, upper), "lost")
+                points.append(solver.y)
+        if norm(points[-1]) <= 1e-3 * size:
+            return Trajectory(np.clip(points, lower, upper), "home")
+        if solver.status == "finished" or _settled(ham, points[-_STEPS_PER_CHECK:]):
+            return Trajectory(np.clip(points, lower, upper), "rest")
+    return Trajectory(np.clip(points, lower, upper), "wanders")
+
+
+def _settled(ham: Hamiltonian, recent: list[np.ndarray]) -> bool:
+    z = recent[-1]
+    if norm(z - recent[0]) > 1e-5 * norm(z) or not np.isfinite(jacobian := ham.jacobian(z)).all():
+        return False
+    stable = np.linalg.eigvals(jacobian).real.max() < -1e-6 * ham.slowest
+    return bool(stable and norm(np.linalg.solve(jacobian, ham.drift(z))) < 1e-5 * norm(z))

@@ -1,0 +1,106 @@
+"""The determinants in the prefactor, and whether an orbit is a true minimum, from the Hessians carried along it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ldp.asymptotics.boundary_value import AtSaddle, OnWall
+from ldp.asymptotics.hamiltonian import Hamiltonian, norm
+from ldp.asymptotics.orbit import Orbit, closeness
+from ldp.asymptotics.prefactor import tangents, wall_hessian
+from ldp.asymptotics.riccati import Sweep, hessian, sweep
+
+
+@dataclass(frozen=True)
+class Fluctuations:
+    log_ratio: float
+    """log(|det h| / det Hbar) + 2 I."""
+    rate: float
+    """mu* on a wall, lambda* at a saddle."""
+    descents: int
+    """The number of directions in which the action falls: 0 for a minimum."""
+    softest: float
+    """The least curvature of the action across the path, where that at the attractor is about 1."""
+    forward: Sweep
+
+
+def fluctuations(ham: Hamiltonian, orbit: Orbit, tolerance: float) -> Fluctuations | None:
+    """None if the Hessian could not be carried along the orbit."""
+    inverse = np.linalg.inv(ham.frame)
+    covariance = inverse @ ham.covariance @ inverse.T
+    plane = np.linalg.solve(np.eye(ham.dim) - 1j * covariance, covariance)
+    log_hbar = np.linalg.slogdet(np.eye(ham.dim) + 1j * plane)[1]
+    if isinstance(orbit.ending, OnWall):
+        return _on_wall(ham, orbit, orbit.ending, plane, log_hbar, tolerance)
+    return _at_saddle(ham, orbit, orbit.ending, plane, log_hbar, tolerance)
+
+
+def _on_wall(
+    ham: Hamiltonian, orbit: Orbit, wall: OnWall, plane: np.ndarray, log_hbar: float, tolerance: float
+) -> Fluctuations | None:
+    """det h* exp(2 I) stays finite where H does not, as a determinant with rows from P along the wall and X across."""
+    if not (forward := sweep(ham, orbit, plane, 0, len(orbit.costs), 10 * tolerance)):
+        return None
+    (z, p), frame, plane = orbit.curve.nodes[-1].reshape(2, -1), ham.frame, forward.planes[-1]
+    slope, bend = frame.T @ wall.walls.slopes(z)[wall.index], frame.T @ wall.walls.bends(z)[wall.index] @ frame
+    normal = slope / norm(slope)
+    rows = np.vstack([tangents(normal).T @ (np.eye(ham.dim) + 1j * plane - orbit.spare * bend @ plane), normal @ plane])
+    curvatures = np.linalg.eigvalsh(wall_hessian(hessian(plane), frame.T @ p, slope, bend))
+    return Fluctuations(
+        log_ratio=np.linalg.slogdet(rows)[1] + forward.logs[-1].real - log_hbar,
+        rate=ham.power(z, p) / norm(frame.T @ p),  # -b . n, since h = 0
+        descents=forward.conjugate_points() + int(np.sum(curvatures < 0)),
+        softest=float(np.abs(curvatures).min(initial=np.inf)),
+        forward=forward,
+    )
+
+
+def _at_saddle(
+    ham: Hamiltonian, orbit: Orbit, ending: AtSaddle, plane: np.ndarray, log_hbar: float, tolerance: float
+) -> Fluctuations | None:
+    """The limit at the saddle, without carrying H there, which is unstable and may make H and I diverge.
+
+    The rate is the flux of density times committor through any section of the path. The committor is B exp(-W / eps),
+    with W the action still to pay, and B = sqrt(eps / (4 pi W)) next to the separatrix. The Hessian of -W obeys the
+    same Riccati equation, stably backwards, so the two sweeps meet where the path is busiest.
+    """
+    n, frame, curve, last = ham.dim, ham.frame, orbit.curve, len(orbit.costs)
+    rate = float(np.linalg.eigvals(ham.jacobian(ending.saddle)).real.max())
+    power = ham.power(curve.nodes[:, :n], curve.nodes[:, n:])
+    meeting = max((k for k in range(1, last) if k not in orbit.kinks), key=lambda k: power[k])
+    arriving = np.linalg.inv(frame.T @ ending.hessian @ frame - 1j * np.eye(n))
+    forward = sweep(ham, orbit, plane, 0, meeting, 10 * tolerance)
+    backward = sweep(ham, orbit, arriving, last, meeting, 10 * tolerance)
+    if not forward or not backward:
+        return None
+    end = curve(curve.times[-1:])[0]
+    remaining = np.cumsum([ham.power(end[:n], end[n:]) / (2 * rate), *orbit.costs[::-1]])
+    near = min(int(np.argmax(remaining > closeness(tolerance) ** 2 * orbit.action)), last - meeting)
+
+    # Each G spans a plane of solutions. The planes share the velocity, and the sines of their other angles give the
+    # determinant across the path of the difference between the two Hessians.
+    velocity, force = ham.field(curve(curve.times[[meeting]])[0]).reshape(2, -1)
+    velocity, force = np.linalg.solve(frame, velocity), frame.T @ force
+    sines = np.linalg.svd(backward.planes[-1] - forward.planes[-1], compute_uv=False)[:-1]
+    log_section = np.log(sines).sum() - np.log(velocity @ velocity + force @ force)
+    log_committor = (backward.logs[-1] - backward.logs[near]).real - np.linalg.slogdet(backward.planes[near])[1]
+    log_flux = log_section + forward.logs[-1].real - log_hbar + log_committor + np.log(remaining[near])
+    across = tangents(velocity)
+    curvatures = np.linalg.eigvalsh(across.T @ (hessian(forward.planes[-1]) - hessian(backward.planes[-1])) @ across)
+    return Fluctuations(
+        log_ratio=log_flux + np.log(2 * rate**2),
+        rate=rate,
+        descents=forward.conjugate_points() + backward.conjugate_points() + int(np.sum(curvatures < 0)),
+        softest=float(sines.min(initial=np.inf)),
+        forward=forward,
+    )
+
+
+def hessians(ham: Hamiltonian, orbit: Orbit, forward: Sweep) -> np.ndarray:
+    """H at every node, in the variables z. It is held at its value 0.3 % short of a saddle, for the rest of the way."""
+    planes, done = forward.planes, len(forward.planes) - 1
+    stop = int(np.searchsorted(np.cumsum(orbit.costs), (1 - 1e-5) * orbit.action))
+    if stop > done and (rest := sweep(ham, orbit, planes[-1], done, stop, 3e-4)):
+        planes = np.concatenate([planes, rest.planes[1:]])
+    inverse = np.linalg.inv(ham.frame)
+    return (inverse.T @ hessian(planes) @ inverse)[np.minimum(np.arange(len(orbit.costs) + 1), len(planes) - 1)]

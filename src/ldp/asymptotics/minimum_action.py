@@ -1,0 +1,216 @@
+"""Local minima of the geometric action over polygons: rough paths, from which the boundary-value problem starts."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from scipy.interpolate import CubicSpline
+from scipy.linalg import LinAlgError, solveh_banded
+
+from ldp.asymptotics.hamiltonian import Hamiltonian, Region, apply, norm
+
+_ADDED_NOISE = (1e-1, 1e-2, 1e-3, 1e-5, 1e-7)
+"""Noise added to every variable in turn where the true noise is degenerate, in units of the slowest rate."""
+
+
+@dataclass(frozen=True)
+class End:
+    """A path may end anywhere on the boundary of one clause of the target; it now lies on the `active` walls."""
+
+    region: Region
+    clause: list[int]
+    active: list[int] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Route:
+    """A polygon, with the time, momentum and action of each side by the midpoint rule."""
+
+    nodes: np.ndarray
+    times: np.ndarray
+    momenta: np.ndarray
+    costs: np.ndarray
+    metric: np.ndarray
+    added_noise: float
+    end: End | None
+    converged: bool = False
+
+    @property
+    def action(self) -> float:
+        total = float(self.costs.sum())
+        return total if total >= 0 else np.inf
+
+    @property
+    def middles(self) -> np.ndarray:
+        return (self.nodes[1:] + self.nodes[:-1]) / 2
+
+    @property
+    def extents(self) -> np.ndarray:
+        return extents(self.nodes, self.action)
+
+
+def extents(z: np.ndarray, action: float) -> np.ndarray:
+    """The range of each variable along a path; at least a part of what it could reach with this action."""
+    ranges = np.ptp(z, axis=0)
+    return np.maximum(ranges, 0.3 * min(ranges.max(), np.sqrt(2 * action) or np.inf))
+
+
+def arclength(z: np.ndarray) -> np.ndarray:
+    return np.concatenate([[0], np.cumsum(norm(np.diff(z, axis=0)))])
+
+
+def resampled(values: np.ndarray, along: np.ndarray, count: int) -> np.ndarray:
+    """Rows of `values` at `count` even steps of the rising coordinate `along`, joined by straight lines."""
+    place = np.interp(np.linspace(along[0], along[-1], count), along, np.arange(len(along)))
+    below = np.clip(place.astype(int), 0, max(len(along) - 2, 0))
+    part = (place - below).reshape(-1, *[1] * (values.ndim - 1))
+    return values[below] * (1 - part) + values[np.minimum(below + 1, len(along) - 1)] * part
+
+
+def measure(ham: Hamiltonian, nodes: np.ndarray, added_noise: float, end: End | None = None) -> Route:
+    """Each side takes the time that costs least, which gives the geometric action |dx| |b| - dx . b."""
+    middles, sides = (nodes[1:] + nodes[:-1]) / 2, np.diff(nodes, axis=0)
+    b, a = ham.drift(middles), ham.diffusion(middles[:1] if ham.system.additive else middles)
+    metric = np.linalg.inv(a * (1 + 1e-13 * np.eye(ham.dim)) + added_noise * ham.slowest * np.eye(ham.dim))
+    length, speed = (np.sqrt(np.sum(v * apply(metric, v), axis=-1)) for v in (sides, b))
+    times = np.clip(length / speed, 1e-14 / ham.slowest, 1e7 / ham.slowest)
+    push = sides / times[:, None] - b
+    momenta = apply(metric, push)
+    return Route(nodes, times, momenta, times * np.sum(push * momenta, axis=-1) / 2, metric, added_noise, end)
+
+
+def relax(ham: Hamiltonian, nodes: np.ndarray, end: End | None = None) -> Route | None:
+    """The local minimum that the polygon `nodes` leads to. None if no path near it has a finite action.
+
+    The first node stays, and so does the last unless there is an `end`. The action is good to about 1e-3. An
+    iteration costs O(nodes * dim^3), and stiffness does not slow it.
+    """
+    weakest = np.linalg.eigvalsh(ham.diffusion(ham.origin))[0] / ham.slowest
+    levels = [level for level in _ADDED_NOISE if level > weakest] + [1e-10] * bool(weakest > _ADDED_NOISE[-1])
+    for level in levels:
+        route = measure(ham, nodes, level, end)
+        if not np.isfinite(route.action):
+            return None
+        route = descend(ham, route, 1, 1e-6 if level == levels[-1] else 1e-4)
+        nodes, end = route.nodes, route.end
+    unreal = route.added_noise * ham.slowest * route.times @ norm(route.momenta) ** 2 / 2
+    return route if unreal < 0.05 * route.action else None
+
+
+def sharpen(ham: Hamiltonian, route: Route, tolerance: float) -> tuple[Route, float, float]:
+    """A finer route, its action extrapolated to infinitely many nodes, and the relative error of that."""
+    route = descend(ham, measure(ham, route.nodes, min(route.added_noise, 1e-8), route.end), 1, tolerance / 100)
+    estimate, error = route.action, np.inf
+    while error > tolerance and len(route.times) * ham.dim**2 < 1e6 and len(route.times) < 1500:
+        coarse, last = route, estimate
+        route = descend(ham, _respaced(ham, coarse, 2 * len(coarse.times)), None, tolerance / 100)
+        if len(route.times) == len(coarse.times):
+            break
+        estimate = route.action + (route.action - coarse.action) / 3
+        error = abs(estimate / last - 1)
+    return route, estimate, error
+
+
+def descend(ham: Hamiltonian, route: Route, density: int | None, tolerance: float) -> Route:
+    """Damped Newton steps, with the nodes kept evenly spaced. A `density` lets their number follow the length."""
+    damping = 1.0
+    for iteration in range(150):
+        route = _tidied(ham, route, density, iteration == 0)
+        try:
+            step, gain, route = _newton_step(ham, route, damping)
+        except LinAlgError:
+            damping *= 4
+            continue
+        if not np.isfinite(gain) or damping > 1e8:
+            break
+        if gain < tolerance * route.action and damping < 2e-3:
+            return replace(route, converged=True)
+        part = min(1.0, 0.3 / np.abs(step / route.extents).max())
+        for attempt in range(6):  # noqa: B007
+            if (trial := _moved(ham, route, part * step)) and trial.action < route.action:
+                route = trial
+                break
+            part /= 3
+        else:
+            if gain < 100 * tolerance * route.action:  # a kink, or a corner of the path
+                return replace(route, converged=True)
+        damping = damping * (1 + attempt) if attempt and gain > tolerance * route.action else max(damping / 4, 1e-5)
+    return route
+
+
+def _moved(ham: Hamiltonian, route: Route, step: np.ndarray) -> Route | None:
+    nodes, end = route.nodes + step, route.end
+    if end:
+        if not (landing := end.region.project(nodes[-1], end.clause, end.active)):
+            return None
+        nodes[-1], end = landing[0], replace(end, active=landing[1])
+    return measure(ham, nodes, route.added_noise, end)
+
+
+def _tidied(ham: Hamiltonian, route: Route, density: int | None, always: bool) -> Route:
+    """The route cut where it first enters the target, and spaced anew if it has grown uneven."""
+    if end := route.end:
+        inside = (end.region.walls.values(route.nodes[:-2])[:, end.clause] > 0).all(axis=1)
+        if inside.any() and (landing := end.region.project(route.nodes[np.argmax(inside)], end.clause, [])):
+            nodes = np.vstack([route.nodes[: np.argmax(inside)], landing[0]])
+            cut = measure(ham, nodes, route.added_noise, replace(end, active=landing[1]))
+            if cut.action < route.action * (1 - 1e-4):
+                route, always = cut, True
+    lengths = norm(np.diff(route.nodes, axis=0) / route.extents)
+    count = len(lengths)
+    wanted = density * int(np.clip(20 * lengths.sum() / np.sqrt(max(ham.dim / 2, 1)), 32, 600)) if density else count
+    if always or not 0.7 * count < wanted < 1.3 * count:
+        return _respaced(ham, route, wanted)
+    return _respaced(ham, route, count) if np.abs(np.log(lengths / lengths.mean())).max() > 0.7 else route
+
+
+def _respaced(ham: Hamiltonian, route: Route, count: int) -> Route:
+    along = arclength(route.nodes / route.extents)
+    distinct = np.diff(along, append=np.inf) > 1e-9 * along[-1]
+    smooth = CubicSpline(along[distinct], route.nodes[distinct])(np.linspace(0, along[-1], count + 1))
+    smooth[[0, -1]] = route.nodes[[0, -1]]
+    candidates = (smooth, resampled(route.nodes, along, count + 1), route.nodes)
+    routes = (measure(ham, nodes, route.added_noise, route.end) for nodes in candidates)
+    return next(new for new in routes if np.isfinite(new.action))
+
+
+def _newton_step(ham: Hamiltonian, route: Route, damping: float) -> tuple[np.ndarray, float, Route]:
+    """The step of every node, the action that it promises to save, and the route with idle walls released.
+
+    Each side costs min over its time t of max over p of p . dx - t h(middle, p). Damping holds back the sides' times
+    and shapes, and fades out h_xx, so that a large value gives the Gauss-Newton step, which is safe far from a minimum.
+    """
+    n, count, share = ham.dim, len(route.times), route.action / len(route.times)
+    t, p, middles, sides = route.times[:, None, None], route.momenta, route.middles, np.diff(route.nodes, axis=0)
+    h_x, (h_px, h_xx), trust = ham.h_x(middles, p), ham.second(middles, p), max(1 - damping, 0.0)
+    difference = np.hstack([-np.eye(n), np.eye(n)])
+    stretch = difference - t / 2 * np.tile(h_px, 2)
+    pull = stretch.swapaxes(1, 2) @ route.metric / t
+    velocity = sides / t[:, 0]
+    coupling = apply(pull, velocity) + trust * np.tile(h_x, 2) / 2
+    inertia = (np.sum(velocity * apply(route.metric, velocity), axis=1)[:, None, None] + damping * share / t) / t
+    weights = route.extents**-2
+    spacing = np.mean(sides**2 @ weights)
+    blocks = pull @ stretch - coupling[:, :, None] * coupling[:, None, :] / inertia
+    blocks += damping * share / spacing * (difference.T * weights) @ difference - trust * t / 4 * np.tile(h_xx, (2, 2))
+
+    gradient, diagonal = p - t[:, 0] * h_x / 2, blocks[:, n:, n:].copy()
+    gradient[:-1] -= p[1:] + t[1:, 0] * h_x[1:] / 2
+    along = (sides[1:] + sides[:-1]) * weights / (2 * spacing)  # sliding along the path changes nothing: hold it
+    diagonal[:-1] += blocks[1:, :n, :n] + share * along[:, :, None] * along[:, None, :]
+    if end := route.end:
+        slopes, active = end.region.walls.slopes(route.nodes[-1]), end.active
+        while (forces := np.linalg.lstsq(slopes[active].T, gradient[-1])[0]).min() < 0 and len(active) > 1:
+            active = [k for k in active if k != active[np.argmin(forces)]]
+        normals, bends = slopes[active] / norm(slopes[active])[:, None], end.region.walls.bends(route.nodes[-1])
+        gradient[-1] -= forces @ slopes[active]
+        diagonal[-1] += 1e6 * np.abs(diagonal[-1]).max() * normals.T @ normals
+        diagonal[-1] -= trust * np.tensordot(forces, bends[active], 1)
+        route = replace(route, end=replace(end, active=active))
+
+    free = count - (route.end is None)
+    columns = np.zeros((free, 3 * n, n))
+    columns[:, :n], columns[:-1, n : 2 * n] = diagonal[:free], blocks[1:free, n:, :n]
+    band = columns[:, np.arange(2 * n)[:, None] + np.arange(n), np.arange(n)].swapaxes(0, 1).reshape(2 * n, -1)
+    step = np.zeros_like(route.nodes)
+    step[1 : free + 1] = -solveh_banded(band, gradient[:free].ravel(), lower=True, check_finite=False).reshape(-1, n)
+    return step, -float(np.sum(step[1:] * gradient)) / 2, route

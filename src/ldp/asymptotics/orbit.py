@@ -1,0 +1,199 @@
+"""From a rough route to an accurate orbit: tails towards the fixed points, a mesh that adapts, nodes on the kinks."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.interpolate import PchipInterpolator
+from scipy.linalg import expm
+
+from ldp.asymptotics.boundary_value import AtSaddle, OnWall, Pin, solve
+from ldp.asymptotics.collocation import GAUSS, Curve, stage_times
+from ldp.asymptotics.hamiltonian import Hamiltonian, Surfaces, norm
+from ldp.asymptotics.minimum_action import Route
+
+Guess = Callable[[np.ndarray], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Orbit:
+    """A solution y = (z, p) of Hamilton's equations with zero energy."""
+
+    curve: Curve
+    ending: AtSaddle | OnWall
+    spare: float
+    kinks: dict[int, int]
+    """For each node on a kink, which kink that is."""
+    costs: np.ndarray
+    """The action of each step."""
+
+    @property
+    def action(self) -> float:
+        return float(self.costs.sum())
+
+
+def from_route(ham: Hamiltonian, route: Route, ending: AtSaddle | OnWall, tolerance: float) -> Orbit | None:
+    """The orbit that `route` approximates, or None if Newton's method does not find it."""
+    times, values = np.cumsum(route.times) - route.times / 2, np.hstack([route.middles, route.momenta])
+    spare = 0.0
+    if isinstance(ending, OnWall):
+        slope = ending.walls.slopes(route.nodes[-1])[ending.index]
+        spare = float(route.momenta[-1] @ slope / (slope @ slope))
+        times = np.append(times, route.times.sum())
+        values = np.vstack([values, np.concatenate([route.nodes[-1], spare * slope])])
+    mesh = times[np.unique(np.linspace(0, len(times) - 1, len(times) // 3 + 2).round().astype(int))]
+    return _adapted(ham, PchipInterpolator(times, values), mesh, ending, spare, route.action, tolerance)
+
+
+def refined(ham: Hamiltonian, orbit: Orbit, tolerance: float) -> Orbit | None:
+    """The same orbit on a finer mesh, with longer tails."""
+    mesh = _split(ham, orbit.curve, orbit.action, tolerance)
+    return _adapted(ham, orbit.curve, mesh, orbit.ending, orbit.spare, orbit.action, tolerance)
+
+
+def closeness(tolerance: float) -> float:
+    """How near a fixed point the tails end, as a fraction of the path's size. The prefactor's error is of this order."""
+    return 0.03 * tolerance ** (5 / 6) / 4
+
+
+def _adapted(
+    ham: Hamiltonian,
+    guess: Guess,
+    mesh: np.ndarray,
+    ending: AtSaddle | OnWall,
+    spare: float,
+    action: float,
+    tolerance: float,
+) -> Orbit | None:
+    n, most = ham.dim, max(300, min(4000, 2_000_000 // ham.dim**2))
+    for attempt in range(12):
+        sizes = _sizes(guess(mesh), action)
+        longer_guess, longer = _with_tails(ham, guess, mesh, ending, sizes, closeness(tolerance))
+        longer, kinks = _on_kinks(ham, longer_guess, longer, sizes)
+        pins = {node: _pin(ham.kinks, k) for node, k in kinks.items()}
+        if isinstance(ending, OnWall):
+            pins[len(longer) - 1] = _pin(ending.walls, ending.index)
+        longer, pins, kinks = _graded(ham, longer_guess, longer, pins, kinks)
+        curve = Curve(longer - longer[0], longer_guess(longer), longer_guess(stage_times(longer)))
+        if not pins:
+            busiest = int(np.argmax(ham.power(curve.nodes[:, :n], curve.nodes[:, n:])))
+            pins[busiest] = _plane(curve.nodes[busiest, :n], curve.nodes[busiest, n:])
+        if len(longer) > most or not (solved := solve(ham, curve, ending, spare, pins, sizes)):
+            return None
+        curve, spare = solved
+        costs = curve.steps * (ham.power(curve.stages[..., :n], curve.stages[..., n:]) @ GAUSS.weights)
+        guess, action = curve, float(costs.sum())
+        if not action > 0:
+            return None
+        mesh = _split(ham, curve, action, tolerance)
+        ready = len(_with_tails(ham, curve, mesh, ending, sizes, closeness(tolerance))[1]) == len(curve.times)
+        if ready and (attempt or not ham.kinks.count) and _on_kinks(ham, curve, mesh, sizes)[1] == kinks:
+            return Orbit(curve, ending, spare, kinks, costs)
+    return None
+
+
+def _sizes(y: np.ndarray, action: float) -> np.ndarray:
+    return np.maximum(np.abs(y).max(axis=0), 0.1 * np.sqrt(2 * action))
+
+
+def _split(ham: Hamiltonian, curve: Curve, action: float, tolerance: float) -> np.ndarray:
+    """The mesh with its rough steps divided. On the way into a saddle the momentum must stay accurate as it shrinks."""
+    n, sizes = ham.dim, _sizes(curve.nodes, action)
+    roughness = curve.roughness() / sizes
+    momentum = np.abs(curve.stages[..., n:] / sizes[n:]).max(axis=(1, 2))
+    remaining = np.maximum.accumulate(momentum[::-1])[::-1]
+    roughness[:, n:] /= np.clip(3 * remaining, closeness(tolerance), 1)[:, None]
+    parts = np.clip(np.ceil((roughness.max(axis=1) / tolerance) ** 0.2), 1, 6).astype(int)
+    pieces = [start + step * np.arange(k) / k for start, step, k in zip(curve.times, curve.steps, parts, strict=False)]
+    return np.concatenate([*pieces, curve.times[-1:]])
+
+
+def _with_tails(
+    ham: Hamiltonian, guess: Guess, mesh: np.ndarray, ending: AtSaddle | OnWall, sizes: np.ndarray, close: float
+) -> tuple[Guess, np.ndarray]:
+    """The guess, continued by the linearised equations until it is `close` to the fixed points at its ends."""
+    n, eye = ham.dim, np.eye(ham.dim)
+    first, last = guess(mesh[[0, -1]])[:, :n]
+    momentum = np.linalg.solve(ham.covariance + 1e-6 * eye, first)
+    lift = np.vstack([ham.covariance, eye])
+    before, early = _tail(
+        ham.jacobian(ham.origin).T, momentum, lift, first / sizes[:n], mesh[1] - mesh[0], sizes, close
+    )
+    after, late = np.empty(0), early
+    if isinstance(ending, AtSaddle):
+        closing = ham.jacobian(ending.saddle) + ham.diffusion(ending.saddle) @ ending.hessian
+        offset, lift = last - ending.saddle, np.vstack([eye, ending.hessian])
+        after, late = _tail(closing, offset, lift, offset / sizes[:n], mesh[-1] - mesh[-2], sizes, close)
+
+    def longer(t: np.ndarray) -> np.ndarray:
+        y = guess(np.clip(t, mesh[0], mesh[-1]))
+        if len(before):
+            y[t < mesh[0]] = early(mesh[0] - t[t < mesh[0]])
+        if isinstance(ending, AtSaddle) and len(after):
+            y[t > mesh[-1]] = late(t[t > mesh[-1]] - mesh[-1]) + np.pad(ending.saddle, (0, n))
+        return y
+
+    return longer, np.concatenate([mesh[0] - before[::-1], mesh, mesh[-1] + after])
+
+
+def _tail(
+    matrix: np.ndarray, u: np.ndarray, lift: np.ndarray, gap: np.ndarray, step: float, sizes: np.ndarray, close: float
+) -> tuple[np.ndarray, Guess]:
+    """Mesh times along y = lift exp(matrix t) u until that is well within `close`, and y(t); none if `gap` is."""
+    rates = np.linalg.eigvals(matrix)
+    longest = 2.5 / np.abs(rates[np.argmax(rates.real)])
+    times, states = [0.0], [u]
+    while np.abs(gap).max() > close * (1 if len(times) == 1 else 0.3) and len(times) < 4000:
+        if step != longest or len(times) == 1:
+            step = min(1.5 * step, longest)
+            advance = expm(matrix * step / 4)
+        for _ in range(4):
+            states.append(advance @ states[-1])
+        times.append(times[-1] + step)
+        gap = (lift @ states[-1] / sizes)[: len(u)]
+    fine = np.interp(np.arange(len(states)) / 4, np.arange(len(times)), times)
+    return np.array(times[1:]), lambda t: PchipInterpolator(fine, np.array(states) @ lift.T)(t)
+
+
+def _on_kinks(ham: Hamiltonian, guess: Guess, mesh: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, dict[int, int]]:
+    """The mesh with a node moved onto each crossing of a kink, and which kink lies at which node."""
+    if not ham.kinks.count:
+        return mesh, {}
+    t = stage_times(mesh).ravel()
+    y = guess(t)
+    distances, busy = ham.kinks.distances(y[:, : ham.dim]), np.abs(y / sizes)[:, ham.dim :].max(axis=1) > 1e-4
+    clear = np.abs(np.diff(distances, axis=0)) > 1e-9 * norm(sizes)
+    crossings: dict[float, int] = {}
+    for i, k in zip(*np.nonzero((distances[1:] * distances[:-1] < 0) & clear & busy[1:, None]), strict=True):
+        time = t[i] + (t[i + 1] - t[i]) * distances[i, k] / (distances[i, k] - distances[i + 1, k])
+        if any(abs(time - other) < 1e-6 * (t[i + 1] - t[i]) for other in crossings):
+            continue  # the same surface, written in two ways
+        nearest = np.argmin(np.abs(mesh - time))
+        movable = 0 < nearest < len(mesh) - 1 and mesh[nearest] not in crossings
+        mesh, crossings[time] = np.sort(np.append(np.delete(mesh, [nearest] * movable), time)), int(k)
+    return mesh, {int(np.searchsorted(mesh, time)): k for time, k in crossings.items()}
+
+
+def _graded(
+    ham: Hamiltonian, guess: Guess, mesh: np.ndarray, pins: dict[int, Pin], kinks: dict[int, int]
+) -> tuple[np.ndarray, dict[int, Pin], dict[int, int]]:
+    """Steps that shrink towards each wall and kink, where the fast modes of a stiff system make boundary layers."""
+    added = []
+    for node in pins:
+        fastest = np.abs(np.linalg.eigvals(ham.jacobian(guess(mesh[[node]])[0, : ham.dim]))).max()
+        for neighbour in {node - 1, min(node + 1, len(mesh) - 1)}:
+            step = mesh[neighbour] - mesh[node]
+            while abs(step) * fastest > 4:
+                step /= 3
+                added.append(mesh[node] + step)
+    finer = np.sort(np.append(mesh, added))
+    moved = {node: int(np.searchsorted(finer, mesh[node])) for node in pins}
+    return finer, {moved[node]: pin for node, pin in pins.items()}, {moved[node]: k for node, k in kinks.items()}
+
+
+def _pin(surfaces: Surfaces, index: int) -> Pin:
+    return lambda z: (surfaces.values(z)[index], surfaces.slopes(z)[index])
+
+
+def _plane(through: np.ndarray, normal: np.ndarray) -> Pin:
+    return lambda z: (normal @ (z - through), normal)
