@@ -21,6 +21,11 @@ def finite_or(x: float, otherwise: float) -> float:
 
 
 @inline
+def unless_negative(x: float, test: float) -> float:
+    return math.nan if test < 0 else x
+
+
+@inline
 def tamed(x: float, variance: float) -> float:
     """x, cut to one standard deviation."""
     limit = math.sqrt(variance)

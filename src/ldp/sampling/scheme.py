@@ -19,16 +19,16 @@ from ldp.sampling.program import Program
 
 Scheme = Literal["heun", "euler"]
 
-DT, EPS = sp.symbols("dt eps", real=True)
-at_least, finite_or, overshoot, per_variance, tamed, wall_distance = sp.symbols(
-    "at_least finite_or overshoot per_variance tamed wall_distance", cls=sp.Function
+DT, EPS, SAFE, NOISE_SIZE = sp.symbols("dt eps safe noise_size", real=True)
+at_least, finite_or, overshoot, per_variance, tamed, unless_negative, wall_distance = sp.symbols(
+    "at_least finite_or overshoot per_variance tamed unless_negative wall_distance", cls=sp.Function
 )
 
 
 class Generated(NamedTuple):
     source: str
     draws: int  # normals that one step takes
-    constants: np.ndarray  # the values of the constants that follow dt and eps
+    constants: np.ndarray  # the values of the constants that belong to the system
 
 
 def _times(matrix: np.ndarray, vector: Any) -> np.ndarray:
@@ -48,6 +48,7 @@ class _Step:
         self.xi = symbols("xi", m)
         self.chi = symbols("chi", m if m > 1 and not system.additive else 0)
         self.dip = symbols("dip", 2 if bounds else 0)
+        self.weights = symbols("weight", system.dim)
         self.draws = (*self.xi, *self.chi, *self.dip)
         program.read(0, (*system.x, *self.draws))
         (self.spread,) = self.let([sp.sqrt(EPS * DT)])
@@ -91,6 +92,15 @@ class _Step:
             pushed[i] = side * Maximum(side * pushed[i], side * bound)
         return self.let(pushed)
 
+    def stability(self, move: np.ndarray, change: np.ndarray) -> sp.Expr:
+        """Negative if b dt changes against the move by more than SAFE times its length.
+
+        Such a step can throw a walker and its shadow alike out of a narrow well, a bias that their difference would
+        miss. Moves of the size of the noise are let off, so that a jump in the drift does not count.
+        """
+        weighted = self.let(as_array(self.weights) * move)
+        return sp.Add(*(weighted * (change + SAFE * move))) + 4 * self.spread**2 * NOISE_SIZE
+
     def move(self, scheme: Scheme) -> tuple[np.ndarray, sp.Expr]:
         """The end point, and a number that is finite unless the walker is lost.
 
@@ -104,11 +114,14 @@ class _Step:
         plain = self.let(x + flow + kick)
         euler = self.reflected(plain)
         end = [finite_or(new, old) for new, old in zip(euler, x, strict=True)]
+        soundness = sp.Add(*plain)
         if scheme == "heun":
+            change = self.let(self.at(euler, drift) - flow)
+            soundness = unless_negative(soundness, self.stability(self.let(euler - x), change))
             extra = 0 if system.additive else self.noise_terms(kick, flow)
-            heun = self.reflected(plain + (self.at(euler, drift) - flow) / 2 + extra)
+            heun = self.reflected(plain + change / 2 + extra)
             end = [finite_or(new, old) for new, old in zip(heun, end, strict=True)]
-        return self.let(end), self.let([sp.Add(*plain)])[0]
+        return self.let(end), self.let([soundness])[0]
 
     def wall(self, g: sp.Expr, end: np.ndarray, scheme: Scheme) -> np.ndarray:
         """The wall's rows of the frame. Euler's scheme sees only which side the end point is on."""
@@ -137,12 +150,14 @@ def generate(system: System, target: Target | None, scheme: Scheme) -> Generated
     """The module for this system and target. Its source is the same for every eps, dt and value of a parameter."""
     walls, constants = _walls(target)
     constants |= zip(system.p, system.parameter_values, strict=True)
+    constants |= zip(symbols("weight", system.dim), system.scales**-2, strict=True)
+    constants[NOISE_SIZE] = np.diag(system.diffusion(system.attractor)) @ system.scales**-2
     bounds = []
     for i, upper in np.argwhere(np.isfinite(system.bounds)).tolist():
         bounds.append((i, -1 if upper else 1, name := sp.Symbol(f"bound{i}_{upper}", real=True)))
         constants[name] = system.bounds[i, upper]
 
-    program = Program([DT, EPS, *constants])
+    program = Program([DT, EPS, SAFE, *constants])
     step = _Step(system, program, bounds)
     end, soundness = step.move(scheme)
     row = system.dim + len(step.draws)

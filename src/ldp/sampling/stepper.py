@@ -14,6 +14,8 @@ from ldp.sampling.program import load
 from ldp.sampling.random import fill_normals, mix, uniform
 from ldp.sampling.scheme import Scheme, generate
 
+# A walker is lost where its drift decays faster than this over one step, as its shadow would then be unstable.
+SAFE = 0.95
 ROOT_HALF = math.sqrt(0.5)
 # Normals are made for about this many rows of a frame at a time.
 POOL_ROWS = 16
@@ -54,9 +56,9 @@ def advance(
     There is one chain or two. The second is a shadow of the first: it takes steps of 2 dt on the same Brownian path,
     so that their difference measures the time-step bias with little noise. `steps` must then be even.
 
-    A walker that exits, or is lost because its drift or noise is not finite, stops at the end of that step. With
-    `recycle` it goes on from a random start point instead. Returns, for each chain and walker, the number of exits,
-    the time of the first exit or loss (infinite if none), and whether it was lost.
+    A walker that exits, or is lost because its drift or noise is not finite or is too stiff for the step, stops at
+    the end of that step. With `recycle` it goes on from a random start point instead. Returns, for each chain and
+    walker, the number of exits, the time of the first exit or loss (infinite if none), and whether it was lost.
     """
     chains, walkers, n = x.shape
     m, walls, draws = stepper.noise_dim, stepper.clauses.shape[1], stepper.draws
@@ -70,11 +72,12 @@ def advance(
     skip = -(np.int64(storage.ctypes.data) // 8) % 8
     cells = storage[skip : skip + chains * rows * LANES]
     frames = cells.reshape((chains, rows, LANES))
-    constants = np.empty((chains, 2 + len(stepper.constants)))
+    constants = np.empty((chains, 3 + len(stepper.constants)))
     for chain in range(chains):
         constants[chain, 0], constants[chain, 1] = (chain + 1) * stepper.dt, stepper.eps
+        constants[chain, 2] = (chain + 1) * SAFE
         for i in range(len(stepper.constants)):
-            constants[chain, 2 + i] = stepper.constants[i]
+            constants[chain, 3 + i] = stepper.constants[i]
     bend, left, ends = np.empty(m), np.empty(walls), np.empty((DEPTH, walls))
     noise_key, crossing_key, start_key = mix(key, 0), mix(key, 1), mix(key, 2)
 

@@ -60,7 +60,9 @@ def first_step(
     points = np.vstack([points, system.starts[:PROBES]])
     outside = ~target.contains(points) if target else np.ones(len(points), dtype=bool)
     jacobians = system.jacobian(points[outside])
-    fastest = np.abs(np.linalg.eigvals(jacobians[np.isfinite(jacobians).all(axis=(1, 2))])).max()
+    scaled = jacobians[np.isfinite(jacobians).all(axis=(1, 2))] * system.scales / system.scales[:, None]
+    # The stepper watches the symmetric part, whose decay is the faster if the eigenvectors are skew.
+    fastest = max(np.abs(np.linalg.eigvals(scaled)).max(), -np.linalg.eigvalsh(scaled + scaled.mT).min() / 2)
 
     rates = np.linalg.eigvals(jacobian)
     p = momenta[np.isfinite(momenta).all(axis=1)]

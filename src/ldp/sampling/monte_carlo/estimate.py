@@ -66,6 +66,7 @@ def precompute(
 def _run(planner: Planner, plan: Plan) -> tuple[Sample, Status, str]:
     """Follow the plan, and change it until the sample is precise and unbiased or the budget is spent."""
     options, before = planner.options, planner.spent
+    biased: Sample | None = None
     while True:
         sample = planner.simulator.sample(plan)
         planner.spent = before + sample.steps
@@ -74,12 +75,14 @@ def _run(planner: Planner, plan: Plan) -> tuple[Sample, Status, str]:
             planner.check_cost(sample.mean, plan.dt, len(sample.times))
             continue
 
+        if biased:
+            planner.observe_order(biased, sample)
         bias, bias_error = sample.bias(planner.order)
         if abs(bias) > max(sample.rel_error / 3, 2 * bias_error):
             fault = f"the time step {plan.dt:g} biases tau by about {bias:+.2%}"
             if options.dt:
                 return sample, "unconverged", f"{fault}; lower `dt`, or leave it out"
-            plan, before = planner.main_run(sample), planner.spent
+            plan, before, biased = planner.main_run(sample), planner.spent, sample
             if before + planner.cost(sample.mean, plan.dt, plan.paths * plan.blocks) > options.budget:
                 return sample, "unconverged", f"{fault}, and a smaller one is over budget; raise monte_carlo's budget"
             continue

@@ -9,7 +9,7 @@ import xarray as xr
 from ldp.model.results import Status
 from ldp.sampling.monte_carlo.blocks import Plan, Sample, Simulator
 from ldp.sampling.monte_carlo.options import MonteCarloOptions
-from ldp.sampling.notes import NO_WALLS, lost_note
+from ldp.sampling.notes import NO_WALLS, is_stiff_loss, lost_note
 from ldp.sampling.time_step import first_step, weak_order
 
 # With fewer paths the mean of exponential times is too skewed for its standard error to hold.
@@ -19,7 +19,8 @@ SCOUTS = 64
 PAIR = 1.5
 # The time step is extrapolated only from a pilot whose shadows differ by less than this.
 ASYMPTOTIC = 0.5
-LOSSY_RUNS = 3
+# Paths that leave the model's domain in this many runs, each with half the step, would do so at any step.
+LOSSY_RUNS = 5
 
 
 class Refusal(Exception):
@@ -68,10 +69,13 @@ class Planner:
     def is_sound(self, sample: Sample, plan: Plan) -> bool:
         """False if paths were lost, which a smaller step may cure. A mean is never taken without some of its paths."""
         if len(sample.lost_at):
-            self.losses.append(sample.lost_at[0])
-            if len(self.losses) == LOSSY_RUNS or self.options.dt:
-                note = lost_note(self.simulator.system, sample.lost_at[0])
-                raise Refusal("not_applicable", note + "; or leave out `dt`" * bool(self.options.dt))
+            system, point = self.simulator.system, sample.lost_at[0]
+            if self.options.dt:
+                raise Refusal("not_applicable", f"with dt = {plan.dt:g}, {lost_note(system, point)}")
+            if not is_stiff_loss(system, point):
+                self.losses.append(point)
+            if len(self.losses) == LOSSY_RUNS:
+                raise Refusal("not_applicable", lost_note(system, point))
             return False
         if sample.unfinished and plan.stage != "scout":
             raise self.over_budget(
@@ -87,6 +91,7 @@ class Planner:
         bias, error = sample.bias(self.order)
         # Errors of two orders may cancel at the sample's step. They cannot at the next too, which the margin lowers.
         shrink = (0.9 * allowed / max(abs(bias) + 2 * error, 0.9 * allowed)) ** (1 / self.order)
+        shrink = max(shrink, 0.1)  # extrapolate no further: a run there costs little beside one at a wrong guess
         # Rather than give up, risk the step that the budget allows, if a bias that fell as dt^3 would pass there.
         affordable = self.cost(sample.mean, sample.dt, paths) / (0.75 * self.options.budget)
         if shrink < affordable < 0.7 and (abs(bias) - error) * affordable ** (self.order + 1) < allowed:
@@ -96,8 +101,15 @@ class Planner:
         blocks = 2 ** max(0, round(math.log2(min(paths / 1250, math.sqrt(paths / 150)))))
         return self.plan("main", dt, sample.mean, paths, blocks)
 
+    def observe_order(self, coarse: Sample, fine: Sample) -> None:
+        """Lower the assumed order if the bias has clearly fallen more slowly, as it may where the model is singular."""
+        (before, before_error), (after, after_error) = coarse.bias(1), fine.bias(1)
+        if before * after > 0 and abs(after) > 2 * after_error:
+            fall = (abs(before) + before_error) / (abs(after) - after_error)
+            self.order = min(self.order, max(0.5, math.log(fall) / math.log(coarse.dt / fine.dt)))
+
     def finer(self, plan: Plan) -> Plan:
-        return replace(plan, dt=_rounded(plan.dt / 3), limit=4 * plan.limit)
+        return replace(plan, dt=_rounded(plan.dt / 2), limit=2 * plan.limit)
 
     def check_cost(self, tau: float, dt: float, paths: float, margin: float = 1) -> None:
         if (cost := self.cost(tau, dt, paths)) > margin * self.options.budget:
@@ -123,8 +135,8 @@ class Planner:
             if self.is_sound(sample, plan):
                 if sample.unfinished > SCOUTS / 4:
                     raise self.over_budget(
-                        f"only {SCOUTS - sample.unfinished} of {SCOUTS} trial paths exit by time {plan.limit * dt:.2g}"
-                        f", so tau takes more than {self.cost(sample.mean, dt, paths):.1e} steps of {dt:.2g}"
+                        f"{sample.unfinished} of {SCOUTS} trial paths have not exited by time {plan.limit * dt:.2g}, "
+                        f"so tau takes more than {self.cost(sample.mean, dt, paths):.1e} steps of {dt:.2g}"
                     )
                 plan = self.plan("pilot", dt, sample.mean, max(paths / 10, 2 * SCOUTS), 2)
                 sample = simulator.sample(plan)
