@@ -1,0 +1,33 @@
+PYTHON ?= python3
+CORES ?= all
+BIN = .venv/bin
+
+.PHONY: study test setup lint bench
+
+study: setup
+	$(BIN)/snakemake --cores $(CORES)
+
+test: setup
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+
+setup: .venv/installed
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/snakefmt --check Snakefile workflow
+	$(BIN)/snakemake --lint
+
+bench: setup .venv-bench/installed
+	for script in stepping monte_carlo weighted_ensemble training; do $(BIN)/python benchmarks/$$script.py || exit; done
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable ".[dev]"
+	touch $@
+
+.venv-bench/installed: benchmarks/requirements.txt
+	$(PYTHON) -m venv .venv-bench
+	.venv-bench/bin/pip install --quiet --requirement $<
+	touch $@

@@ -1,0 +1,1 @@
+"""Figures, made from a study's NetCDF files alone."""

@@ -1,0 +1,133 @@
+"""A system's entry as cases: one for each point of its sweeps, all on one branch of the attractor."""
+
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+
+from ldp.model import fixed_points
+from ldp.model.equations import Equations
+from ldp.model.errors import ModelError, within
+from ldp.model.expressions import parse
+from ldp.model.spec import SystemSpec
+from ldp.model.system import Dynamics, System
+from ldp.model.targets import Target
+from ldp.model.tokens import plain
+from ldp.sampling.weighted_ensemble.inputs import read_inputs
+from ldp.study.schema import ExitSpec, Sweep, SystemEntry
+from ldp.study.values import noise_levels, numbers
+
+Index = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Exit:
+    """`note` says why there is no `target` in this case."""
+
+    eps: list[float]
+    target: Target | None
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Case:
+    """`system` is None where the attractor's branch has ended. The `anchor` is the case that the guess fits best."""
+
+    name: str
+    swept: dict[str, float]
+    entry: SystemEntry
+    system: System | None
+    exits: dict[str, Exit]
+    anchor: bool
+
+
+def cases_of(name: str, entry: SystemEntry, folder: Path) -> list[Case]:
+    """Every case, checked. What is wrong at the anchor is refused; elsewhere it becomes a note."""
+    axes = {key: _axis(key, given) for key, given in entry.parameters.items() if isinstance(given, Sweep)}
+    keys = {key: getattr(entry, key) for key in SystemSpec.model_fields}
+    spec = SystemSpec.model_construct(**keys | {"parameters": entry.parameters | dict.fromkeys(axes, "0")})
+    equations = Equations(spec, folder)
+    grid: dict[Index, Dynamics] = {}
+    for index in product(*(range(len(values)) for values in axes.values())):
+        changes = {plain(key).strip(): values[i] for (key, values), i in zip(axes.items(), index, strict=True)}
+        grid[index] = Dynamics(spec, equations, changes)
+
+    anchor = min(grid, key=lambda index: _misfit(grid[index])) if len(grid) > 1 else next(iter(grid))
+    attractors = _branch(grid, anchor)
+    cases = []
+    for index, dynamics in grid.items():
+        swept = {key: dynamics.parameters[plain(key).strip()] for key in axes}
+        system, note = _system(dynamics, attractors[index], index == anchor)
+        if system and index == anchor and "weighted_ensemble" in entry.methods:
+            with within("weighted_ensemble"):
+                read_inputs(system, entry.weighted_ensemble)
+        exits = {}
+        for exit_name, given in entry.exits.items():
+            with within("exits", exit_name):
+                exits[exit_name] = _exit(given, dynamics, system, note, index == anchor)
+        cases.append(Case(name, swept, entry, system, exits, index == anchor))
+    return cases
+
+
+def _axis(key: str, given: Sweep) -> list[float]:
+    with within("parameters", key, "sweep"):
+        return sorted(numbers(given.sweep, lambda text: float(parse(text, {}))))
+
+
+def _misfit(dynamics: Dynamics) -> float:
+    """How far the guess lies from a stable fixed point."""
+    try:
+        guess = dynamics.point(dynamics.spec.attractor)
+    except ModelError:
+        return np.inf
+    root = fixed_points.newton(dynamics, guess)
+    return (
+        float(np.linalg.norm(root - guess)) if root is not None and fixed_points.stability(dynamics, root) else np.inf
+    )
+
+
+def _branch(grid: dict[Index, Dynamics], anchor: Index) -> dict[Index, np.ndarray | None]:
+    """The attractor at every point, each followed from the neighbour that lies towards the anchor."""
+    found: dict[Index, np.ndarray | None] = {anchor: System.of(grid[anchor]).attractor}
+    for index in sorted(grid.keys() - {anchor}, key=lambda i: np.abs(np.subtract(i, anchor)).sum()):
+        offset = np.subtract(index, anchor)
+        axis = np.flatnonzero(offset)[-1]
+        before = (*index[:axis], index[axis] - int(np.sign(offset[axis])), *index[axis + 1 :])
+        start = found[before]
+        found[index] = None if start is None else _followed(grid[before], grid[index], start)
+    return found
+
+
+def _followed(here: Dynamics, there: Dynamics, x: np.ndarray) -> np.ndarray | None:
+    def between(part: float) -> Dynamics:
+        values = (1 - part) * here.parameter_values + part * there.parameter_values
+        return Dynamics(here.spec, here.equations, dict(zip(here.parameters, values, strict=True)))
+
+    return fixed_points.follow(between, x)
+
+
+def _system(dynamics: Dynamics, attractor: np.ndarray | None, strict: bool) -> tuple[System | None, str]:
+    if attractor is None:
+        return None, (
+            "the attractor's branch ends, or loses its stability, before this value of the parameters; "
+            "to study another stable state, add a system with a guess near it"
+        )
+    try:
+        return System.of(dynamics, attractor), ""
+    except ModelError as error:
+        if strict:
+            raise
+        return None, str(error)
+
+
+def _exit(given: ExitSpec, dynamics: Dynamics, system: System | None, note: str, strict: bool) -> Exit:
+    with within("eps"):
+        eps = noise_levels(given.eps, dynamics.number)
+    try:
+        with within("to"):
+            return Exit(eps, system and Target(system, given.to), note)
+    except ModelError as error:
+        if strict:
+            raise
+        return Exit(eps, None, str(error))

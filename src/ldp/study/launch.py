@@ -1,0 +1,41 @@
+"""Starting the bundled workflow on a study, from any folder."""
+
+import json
+from collections.abc import Sequence
+from contextlib import chdir
+from pathlib import Path
+
+from snakemake.cli import args_to_api, parse_args
+
+from ldp.locations import BUNDLE
+
+_PROFILES = BUNDLE / "workflow" / "profiles"
+_NOT_A_RUN = (
+    *("dryrun", "report", "reporter", "lint", "dag", "rulegraph", "filegraph", "summary", "detailed_summary"),
+    *("list_rules", "list_target_rules", "unlock", "delete_all_output", "targets", "until", "omit_from"),
+)
+
+
+def launch(study: Path, out: Path, options: Sequence[str]) -> tuple[int, bool]:
+    """The exit status, and whether the whole study has been brought up to date.
+
+    Snakemake works in `out`, so its records move with the results, and no name of the user's enters a file pattern.
+    """
+    pointer = out.absolute() / ".snakemake" / "study.json"
+    pointer.parent.mkdir(parents=True, exist_ok=True)
+    pointer.write_text(json.dumps({"study": str(study.absolute()), "results": "."}))
+    given = [
+        str(_PROFILES / word)
+        if flag == "--profile" and not Path(word).exists() and (_PROFILES / word).is_dir()
+        else word
+        for flag, word in zip(["", *options], options, strict=False)
+    ]
+    own = ["--configfile", str(pointer), "--snakefile", str(BUNDLE / "Snakefile"), "--directory", str(out.absolute())]
+    parser, arguments = parse_args([*own, "--keep-going", "--scheduler", "greedy", *given])
+    if arguments.executor in (None, "local") and arguments.cores is None and arguments.jobs is None:
+        parser, arguments = parse_args([*own, "--keep-going", "--scheduler", "greedy", "--cores", "all", *given])
+    if arguments.report:
+        arguments.report = Path(arguments.report).absolute()
+    with chdir(Path.cwd()):  # Snakemake changes folder
+        succeeded = args_to_api(arguments, parser)
+    return int(not succeeded), succeeded and not any(getattr(arguments, name) for name in _NOT_A_RUN)
