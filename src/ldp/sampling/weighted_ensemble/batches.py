@@ -1,0 +1,128 @@
+"""Sets of replicas: how large to make them, and running them until their error is small enough."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ldp.sampling.weighted_ensemble.averages import Tallies
+from ldp.sampling.weighted_ensemble.pilot import whole_lanes
+from ldp.sampling.weighted_ensemble.problem import Arrays, Problem, Run
+from ldp.sampling.weighted_ensemble.replica import Record
+
+SLOTS, FRAMES = 128, 32
+# Beyond these, replicas get longer instead, so that memory stays bounded.
+MOST_WALKERS, MOST_REPLICAS = 2048, 4096
+# An estimate with a larger error is not worth its budget.
+WORST = 0.3
+
+
+@dataclass(frozen=True)
+class Goal:
+    """What a set of replicas must reach, and what is fixed in advance."""
+
+    rel_error: float
+    replicas: int
+    transient: float
+    least_walkers: int
+    allowance: float  # in steps
+    summary: Callable[[Run, int, list[Record]], Arrays]
+    walkers: int | None = None
+    duration: float | None = None
+
+
+@dataclass(frozen=True)
+class Batch:
+    """A sized run, in blocks of `size` replicas, and the number of blocks that should meet the goal."""
+
+    run: Run
+    size: int
+    blocks: int
+
+
+@dataclass(frozen=True)
+class Sample:
+    run: Run
+    blocks: list[Arrays]
+    tallies: Tallies
+    dropped: int  # slots
+    level: bool
+    flux: float
+    rel_error: float
+
+    @property
+    def replicas(self) -> int:
+        return len(self.tallies.held)
+
+    @property
+    def variance(self) -> float:
+        """Of the relative flux, times walkers and time."""
+        kept = self.run.duration * (1 - self.dropped / self.run.schedule.slots)
+        return self.rel_error**2 * self.replicas * self.run.selection.walkers * kept
+
+    @property
+    def log_time(self) -> float:
+        """The Hill relation. A recycled walker starts again at the end of the step in which it left."""
+        if not self.flux:
+            return math.nan
+        return math.log1p(-self.flux * self.run.stepper.lag * self.run.stepper.dt) - math.log(self.flux)
+
+    @property
+    def lost(self) -> tuple[float, np.ndarray]:
+        """The weight lost per unit time, and a place near which that happened."""
+        lost = np.concatenate([block["lost"] for block in self.blocks])
+        return float(lost[:, 0].mean() / self.run.duration), lost[lost[:, 0].argmax(), 1:]
+
+
+def tallies_of(records: list[Record]) -> Arrays:
+    return {name: np.stack([getattr(r, name) for r in records]) for name in ("held", "reward", "flows", "lost")}
+
+
+def sized(problem: Problem, run: Run, goal: Goal, variance: float) -> Batch:
+    """Half again as many replicas as the least, each 2 to 6 transients long if the walkers allow, within the budget."""
+    per_time = run.schedule.steps / run.interval
+    problem.afford(variance / WORST**2 * per_time, "even a rough estimate")
+    work = min(variance / goal.rel_error**2, 0.6 * goal.allowance / per_time)
+    each = work / (1.5 * goal.replicas)
+    if goal.duration:
+        kept = max(goal.duration - goal.transient, goal.duration / 4)
+    else:
+        kept = min(max(each / (goal.walkers or goal.least_walkers), 2 * goal.transient), 6 * goal.transient)
+    walkers = goal.walkers or whole_lanes(max(min(each / kept, MOST_WALKERS), goal.least_walkers))
+    kept = kept if goal.duration else max(kept, each / walkers)
+    run = run.resized(walkers, goal.duration or goal.transient + kept, SLOTS, FRAMES)
+    size = 4 if run.steps < 3e7 else 1
+    least = math.ceil(goal.replicas / size)
+    problem.afford(least * size * run.steps, f"the least run of {goal.replicas} replicas")
+    wanted = min(work / (walkers * kept), MOST_REPLICAS, goal.allowance / run.steps)
+    return Batch(run, size, max(round(wanted / size), least))
+
+
+def sample_of(run: Run, blocks: list[Arrays], transient: float) -> Sample:
+    tallies = Tallies.of(blocks)
+    dropped, level = tallies.transient(math.ceil(transient / run.duration * run.schedule.slots))
+    return Sample(run, blocks, tallies, dropped, level, *tallies.flux(dropped))
+
+
+def converge(problem: Problem, batch: Batch, goal: Goal) -> Sample:
+    """Add replicas until the error is met or the allowance is spent.
+
+    If the first show that far more are needed, larger ones start afresh: those have the lighter tails.
+    """
+    run, size, stop = batch.run, batch.size, max(problem.left - goal.allowance, 0)
+    blocks: list[Arrays] = []
+    wanted = max(math.ceil(goal.replicas / size), round(0.8 * batch.blocks))
+    while True:
+        blocks += problem.blocks(run, range(len(blocks), wanted), size, goal.summary)
+        sample = sample_of(run, blocks, goal.transient)
+        shortfall = (sample.rel_error / goal.rel_error) ** 2
+        affordable = min(len(blocks) + (problem.left - stop) // (size * run.steps), MOST_REPLICAS // size)
+        if shortfall <= 1 or affordable <= len(blocks) or not sample.level:
+            return sample
+        if shortfall > 4 and affordable > 4 * len(blocks) and not (goal.walkers and goal.duration):
+            variance = min(sample.variance, problem.left * WORST**2 * run.stepper.dt / 2)
+            rest = Goal(**vars(goal) | {"allowance": problem.left - stop})
+            if (larger := sized(problem, run, rest, variance)).run.steps > 2 * run.steps:
+                return converge(problem, larger, rest)
+        wanted = int(min(max(len(blocks) * min(1.03 * shortfall, 3), len(blocks) + 1), affordable))

@@ -1,0 +1,154 @@
+"""Bins, and the rule that puts a walker in one.
+
+Each walker has a colour: the well whose core it last visited. With several wells, a last colour is for walkers that
+have visited none since they started. No bin mixes colours.
+
+Automatic bins use several coordinates at once. A walker's rarity in one is minus the logarithm of the weight that is
+further on in it, and the walker is binned by the coordinate in which it is rarest. So the bins of the coordinates add
+up instead of multiplying, and progress that one coordinate misses is still rewarded by another.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ldp.sampling.jit import kernel
+from ldp.sampling.lanes import LANES
+from ldp.sampling.weighted_ensemble.coordinates import Coordinates, rows_of
+
+CELLS = 2048
+# The rarity from one automatic bin to the next.
+WIDTH = 0.8
+# With a guide, the other coordinates take over only where they are rarer by this much.
+HANDICAP = 3.0
+
+
+class Ensemble(NamedTuple):
+    x: np.ndarray
+    weight: np.ndarray
+    colour: np.ndarray  # uint32
+
+
+class Bins(NamedTuple):
+    """Tables over CELLS even cells of each (colour, axis); or else, if there are `edges`, a grid."""
+
+    coordinates: Coordinates
+    rows: np.ndarray  # (colour, axis): the frame's row that holds the coordinate
+    origin: np.ndarray
+    scale: np.ndarray
+    rarity: np.ndarray  # (colour, axis, cell)
+    label: np.ndarray  # (colour, axis, cell): the bin
+    edges: np.ndarray  # (axis, edge), filled up with infinity
+    colour: np.ndarray  # of each bin
+    axis: np.ndarray  # of each bin
+    depth: np.ndarray  # the rarity of each bin
+
+
+def colour_count(coordinates: Coordinates) -> int:
+    wells = len(coordinates.wells)
+    return wells + (wells > 1)
+
+
+@kernel
+def locate(bins: Bins, frames: np.ndarray, colour: np.ndarray) -> np.ndarray:
+    """The bin of each walker, whose `colour` is first updated in place if it is in a well's core."""
+    wells, n = bins.coordinates.wells.shape[:2]
+    walkers, axes = len(colour), bins.rows.shape[1]
+    found, first = np.empty(walkers, np.uint32), n + bins.coordinates.expressions
+    for i in range(walkers if wells > 1 else 0):
+        nearest = float(n)
+        for well in range(wells):
+            if frames[i // LANES, first + well, i % LANES] < nearest:
+                nearest, colour[i] = frames[i // LANES, first + well, i % LANES], well
+    if bins.edges.size:
+        for i in range(walkers):
+            u = np.int64(colour[i])
+            for j in range(axes):
+                value, below, count = frames[i // LANES, bins.rows[0, j], i % LANES], 0, 1
+                for k in range(bins.edges.shape[1]):
+                    below, count = below + (bins.edges[j, k] <= value), count + (bins.edges[j, k] < math.inf)
+                u = u * count + below
+            found[i] = u
+        return found
+
+    rarest, cells = np.empty(LANES, np.float32), np.empty(LANES, np.uint32)
+    rarity, label = bins.rarity.ravel(), bins.label.ravel()
+    for block in range(len(frames)):
+        start = np.uint64(block * LANES)
+        lanes = min(LANES, walkers - block * LANES)
+        for lane in range(LANES):
+            rarest[lane], cells[lane] = -math.inf, 0
+        for c in range(len(bins.rows)):
+            for j in range(axes):
+                row, origin, scale = bins.rows[c, j], bins.origin[c, j], bins.scale[c, j]
+                table = np.int32((c * axes + j) * CELLS)
+                for lane in range(lanes):
+                    place = (frames[block, row, lane] - origin) * scale
+                    place = place if place > 0 else 0.0
+                    cell = np.uint32(table + np.int32(place if place < CELLS - 1 else CELLS - 1.0))
+                    old, kept = rarest[lane], cells[lane]
+                    rarer = (rarity[cell] > old) & (colour[start + np.uint64(lane)] == c)
+                    rarest[lane], cells[lane] = rarity[cell] if rarer else old, cell if rarer else kept
+        for lane in range(lanes):
+            found[start + np.uint64(lane)] = label[cells[lane]]
+    return found
+
+
+def fixed_bins(coordinates: Coordinates, rows: Sequence[int], count: int, edges: Sequence[Sequence[float]]) -> Bins:
+    """`count` bins for each colour: a grid with these edges, or else those that one coordinate numbers."""
+    colours = colour_count(coordinates)
+    shape, padded = (colours, len(rows)), np.full((len(edges), max(map(len, edges), default=0)), np.inf)
+    for axis, cuts in enumerate(edges):
+        padded[axis, : len(cuts)] = cuts
+    label = np.arange(colours)[:, None, None] * count + np.minimum(np.arange(CELLS), count - 1)
+    colour = np.repeat(np.arange(colours), count)
+    tables = np.full(shape, -0.5), np.ones(shape), np.zeros(label.shape, np.float32), label.astype(np.uint32)
+    return Bins(coordinates, np.tile(rows, (colours, 1)), *tables, padded, colour, 0 * colour, np.zeros(len(colour)))
+
+
+def _rarity(values: np.ndarray, weights: np.ndarray, reach: float) -> tuple[float, float, np.ndarray]:
+    """The origin, the cells per unit and the rarity of each cell, out to `reach` times the furthest walker."""
+    values, weights = values[known := np.isfinite(values)], weights[known]
+    origin = float(np.average(values, weights=weights)) if len(values) else 0.0
+    span = values.max(initial=origin) - origin
+    if not span > 1e-12 * abs(origin):
+        return origin, 0.0, np.zeros(CELLS)
+    scale = (CELLS - 1) / (reach * span)
+    mass = np.bincount(np.maximum((values - origin) * scale, 0).astype(np.int64), weights)
+    filled = np.flatnonzero(mass)
+    seen = np.log(weights.sum() / np.cumsum(mass[::-1])[::-1][filled])
+    cells = np.arange(CELLS)
+    beyond = np.maximum(cells - filled[-1], 0) * max(seen[-1], 3) / filled[-1]
+    return origin, scale, np.interp(cells, filled, seen) + beyond
+
+
+def automatic_bins(
+    coordinates: Coordinates, leading: Sequence[int], walls: int, sample: Ensemble, min_weight: float, reach: float
+) -> Bins:
+    """Bins on the rows `leading`, on the first `walls` expressions and on the distance from the walker's own well.
+
+    Rarities are those in `sample`, and go on in a straight line beyond it, down to `min_weight`.
+    """
+    (wells, n, _), colours = coordinates.wells.shape, colour_count(coordinates)
+    radii = n + coordinates.expressions + np.arange(colours) % wells
+    rows = np.array([[*leading, *range(n, n + walls), radius] for radius in radii])
+    origin, scale, rarity = np.zeros(rows.shape), np.zeros(rows.shape), np.zeros((*rows.shape, CELLS))
+    levels, values = np.zeros(rarity.shape, np.int64), rows_of(coordinates, sample.x)
+    for c in range(colours):
+        mine = (sample.colour == c) & (sample.weight > 0)
+        weights = sample.weight[mine]
+        deepest = max(math.log(max(weights.sum(), min_weight) / min_weight), 1)
+        for j, row in enumerate(rows[c]):
+            origin[c, j], scale[c, j], found = _rarity(values[row, mine], weights, reach)
+            found = np.minimum(found, deepest)
+            rarity[c, j] = found - (HANDICAP if leading and j >= len(leading) else 0)
+            # This resolves the top of a barrier, where the chance of exit changes and the rarity hardly does.
+            linear = math.sqrt(found[-1]) * np.minimum(np.arange(CELLS), found.argmax()) / CELLS
+            levels[c, j] = (found + linear) / WIDTH
+    opens = np.diff(levels, axis=-1, prepend=-1) > 0
+    label = (np.cumsum(opens).reshape(opens.shape) - 1).astype(np.uint32)
+    colour, axis, _ = np.array(np.nonzero(opens))
+    tables = origin, scale, rarity.astype(np.float32), label
+    return Bins(coordinates, rows, *tables, np.empty((0, 0)), colour, axis, rarity[opens])
