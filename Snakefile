@@ -33,4 +33,4 @@ rule all:
     default_target: True
     input:
         study.tables.values(),
-        study.figures,
+        study.besides_tables,

@@ -33,6 +33,7 @@ def jobs(tmp_path, content):
         CLEAN.replace("\n", "\r\n"),
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
+        CLEAN.replace(" ", "\N{NO-BREAK SPACE}"),
         "---\n# é\n\n" + CLEAN.replace("\n", "  # note\n").rstrip(),
         json.dumps(YAML(typ="safe").load(CLEAN)),
         json.dumps(YAML(typ="safe").load(CLEAN), indent="\t"),
@@ -46,7 +47,7 @@ def jobs(tmp_path, content):
         CLEAN.replace("{to: x >= 0, eps", "{<<: {to: x >= 0, eps: 3}, eps"),
         CLEAN + "pde:\ntraining:\n  gauss_newton:\n",
     ],
-    ids=range(15),
+    ids=range(16),
 )
 def test_a_study_as_people_save_it_gives_the_same_jobs(tmp_path, content):
     assert jobs(tmp_path, content) == jobs(tmp_path, CLEAN)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 
 from ldp.plots.contents import Contents
 from ldp.plots.plane import instantons, mark_fixed_points, mesh, name_axes, shade_target, window
@@ -82,7 +83,7 @@ def quasipotential(contents: Contents) -> Drawings:
         figure, axes = panels(1 + known)
         if known:
             axes[0].plot(exact["grid_x"], exact, color=INK, label="true")
-            axes[1].plot(exact["grid_x"], difference, color=RED)
+            axes[1].plot(exact["grid_x"], difference, ".-", color=RED, markersize=2)
             axes[1].set(xlabel=text(contents.system.variables[0]), ylabel="learned $V$ minus true $V$")
         axes[0].plot(learned["grid_x"], learned, color=RED, linestyle="--" if known else "-", label="learned")
         axes[0].set(xlabel=text(contents.system.variables[0]), ylabel="quasipotential, $V$")
@@ -122,7 +123,7 @@ def wkb_density(contents: Contents) -> Drawings:
             wkb["C"],
             titles[0],
             cmap="crest",
-            levels=np.linspace(0, float(f"{top:.2g}"), 21),
+            levels=MaxNLocator(14).tick_values(0, top),
             extend="max",
         )
         _map(axes[1], contents, log_density, titles[1], cmap="rocket_r")

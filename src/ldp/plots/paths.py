@@ -33,7 +33,7 @@ def paths(contents: Contents) -> Drawings:
                 if system.dim == 2:
                     axes[0].plot(*path.T, **style)
         along = text(system.variables[0]) if system.dim == 1 else "fraction of the path"
-        axes[-1].set(xlabel=along, ylabel="quasipotential along the path, $V$")
+        axes[-1].set(xlabel=along, ylabel="$V$ along the path")
         if system.dim > 2:
             _components(axes[0], system, drawn)
         else:

@@ -36,7 +36,10 @@ def panels(columns: int = 1, rows: int = 1, width: float = 0, height: float = 0,
     """A figure and a flat array of its axes."""
     size = width or (4.2 if columns == 1 else min(3.6 * columns, 9.6)), height or 3.0 * rows
     figure = Figure(figsize=size, layout="constrained")
-    return figure, figure.subplots(rows, columns, squeeze=False, **grid).ravel()
+    axes = figure.subplots(rows, columns, squeeze=False, **grid).ravel()
+    for panel in axes:
+        panel.locator_params(nbins=6)
+    return figure, axes
 
 
 def legend_below(figure: Figure, columns: int = 5) -> None:

@@ -7,7 +7,7 @@ import pandas as pd
 import seaborn as sns
 import xarray as xr
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator
 
 from ldp.plots.contents import Contents
 from ldp.plots.style import EPS, INK, METHODS, Drawings, legend_below, panels, text
@@ -19,9 +19,21 @@ _MOST_CURVES = 6
 def decades(axes: Axes) -> None:
     """Label an axis of log10 values with powers of ten. A logarithmic axis could not hold times past 1e308."""
     low, high = axes.get_ylim()
-    wide = high - low > 2
-    axes.yaxis.set_major_locator(MaxNLocator(6, integer=wide))
-    axes.yaxis.set_major_formatter(FuncFormatter(lambda power, _: f"$10^{{{power:g}}}$"))
+    if high - low > 2:
+        ticks = MaxNLocator(6, integer=True).tick_values(low, high)
+    else:
+        locator = LogLocator(subs=(1, 2, 5)) if high - low > 0.8 else MaxNLocator(5)
+        values = np.asarray(locator.tick_values(10 ** (low % 1), 10 ** (low % 1 + high - low)))
+        ticks = low // 1 + np.log10(values[values > 0])
+    shown = [tick for tick in ticks if low <= tick <= high]
+    axes.set_yticks(shown, [_power_of_ten(tick) for tick in shown])
+
+
+def _power_of_ten(power: float) -> str:
+    if -2 < power < 4 and power % 1:
+        return f"{10**power:.4g}"
+    exponent, fraction = divmod(round(power, 9), 1)
+    return rf"${10**fraction:.4g}\times 10^{{{exponent:g}}}$" if fraction else f"$10^{{{exponent:g}}}$"
 
 
 def exit_time(contents: Contents) -> Drawings:

@@ -18,7 +18,7 @@ def errors(contents: Contents) -> Drawings:
     for panel, name in zip(axes, columns, strict=True):
         for recipe, rows in table.groupby("recipe", sort=False):
             label, colour = RECIPES[recipe]
-            sns.lineplot(rows, x="n_points", y=name, estimator="median", errorbar=None, color=colour, ax=panel)
+            panel.plot(rows.groupby("n_points")[name].median(), color=colour)
             panel.plot(rows["n_points"], rows[name], "o", color=colour, label=label)
         if name != "residual" and len(published := summary.dropna(subset=f"{name}_published")):
             points = published.drop_duplicates("n_points").sort_values("n_points")

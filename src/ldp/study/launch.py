@@ -31,9 +31,12 @@ def launch(study: Path, out: Path, options: Sequence[str]) -> tuple[int, bool]:
         for flag, word in zip(["", *options], options, strict=False)
     ]
     own = ["--configfile", str(pointer), "--snakefile", str(BUNDLE / "Snakefile"), "--directory", str(out.absolute())]
-    parser, arguments = parse_args([*own, "--keep-going", "--scheduler", "greedy", *given])
-    if arguments.executor in (None, "local") and arguments.cores is None and arguments.jobs is None:
-        parser, arguments = parse_args([*own, "--keep-going", "--scheduler", "greedy", "--cores", "all", *given])
+    _, asked = parse_args([*own, *given])
+    if asked.executor in (None, "local") and asked.cores is None and asked.jobs is None:
+        own += ["--cores", "all"]
+    if not asked.dryrun:
+        own += ["--quiet", "reason", "host"]
+    parser, arguments = parse_args([*own, "--scheduler", "greedy", "--keep-going", *given])
     if arguments.report:
         arguments.report = Path(arguments.report).absolute()
     with chdir(Path.cwd()):  # Snakemake changes folder

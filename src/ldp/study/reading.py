@@ -19,6 +19,7 @@ from ldp.model.options import DECIMAL_COMMA
 MAX_BYTES = 2_000_000
 MAX_VALUES = 200_000
 MAX_NESTING = 20
+_PASTED_SPACE = "\N{NO-BREAK SPACE}".encode()
 
 
 class Document:
@@ -43,7 +44,7 @@ class Document:
         try:
             if self.path.stat().st_size > MAX_BYTES:
                 raise ModelError(f"{self.path} is too large: the limit is {MAX_BYTES:,} bytes")
-            root = YAML(typ="safe", pure=True).compose(self.path.read_bytes())
+            root = YAML(typ="safe", pure=True).compose(self.path.read_bytes().replace(_PASTED_SPACE, b" "))
         except OSError as error:
             raise ModelError(f"{self.path} cannot be read: {error.strerror}") from None
         except ReaderError as error:

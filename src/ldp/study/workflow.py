@@ -46,7 +46,7 @@ class Study:
         except ModelError as error:
             sys.exit(f"Error: {error}")
         self.jobs = Plan(cases).jobs
-        self.figures = [self.path(output) for output, job in self.jobs.items() if job.rule == "figures"]
+        self.besides_tables = [self.path(out) for out, job in self.jobs.items() if job.rule in ("figures", "density")]
         self.tables = {name: self.path(f"tables/{name}.csv") for name in TABLES}
         os.environ.update(LDP_PYTHON=sys.executable, LDP_SCRIPTS=str(BUNDLE / "scripts"))
         if main and workflow.is_main_process and workflow.dag_settings is not None:
