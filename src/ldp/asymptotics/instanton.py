@@ -11,7 +11,7 @@ from ldp.asymptotics.channels import Judge
 from ldp.asymptotics.flow import follow
 from ldp.asymptotics.hamiltonian import Hamiltonian, Region, norm
 from ldp.asymptotics.landscape import Gate, Landscape, downstream
-from ldp.asymptotics.minimum_action import Route, arclength, extents, relax, resampled
+from ldp.asymptotics.minimum_action import Route, relax, signature
 from ldp.asymptotics.options import RefinedOptions
 from ldp.asymptotics.prefactor import Regime
 from ldp.asymptotics.result import Channel, exit_dataset
@@ -146,9 +146,7 @@ class _Exits:
         for route in scouts:
             distances = norm((route.nodes - gate.z) / route.extents)
             if distances.min() < 0.2 and (nearest := np.argmin(distances)) > 2:
-                hint = np.vstack([route.nodes[:nearest], gate.z])
-                if not any(search.same_path(hint, other, route.extents, 0.05) for other in hints):
-                    hints.append(hint)
+                hints.append(np.vstack([route.nodes[:nearest], gate.z]))
         if not hints and math.isfinite(least):
             trial = search.between(self.landscape, self.ham.origin, gate.z)
             if trial and trial.action > 2 * search.COMPETITIVE * least:
@@ -210,14 +208,19 @@ class _Exits:
     def _admit(self, channel: Channel | None, route: Route) -> None:
         if channel is None or channel.path is None:
             return
-        sizes = route.extents * self.ham.scales
+
+        def marks(c):
+            return signature(self.ham.scaled(c.path[1:] + c.path[:-1]) / 2, np.diff(c.path_action))
+
         for other in self.found:
             close = 2e-3 if channel.status == other.status == "ok" else 0.05
-            if other.path is not None and abs(other.action / channel.action - 1) < close / 10:
-                if search.same_path(channel.path, other.path, sizes, close):
-                    if channel.status == "ok" != other.status:
-                        self.found[[c is other for c in self.found].index(True)] = channel
-                    return
+            if (
+                abs(other.action / channel.action - 1) < close
+                and np.abs((marks(channel) - marks(other)) / route.extents).max() < close
+            ):
+                if channel.status == "ok" != other.status:
+                    self.found[[c is other for c in self.found].index(True)] = channel
+                return
         self.found.append(channel)
 
     def objection(self, channels: list[Channel]) -> tuple[Status, str]:

@@ -8,7 +8,7 @@ from scipy.linalg import LinAlgError, solveh_banded
 
 from ldp.asymptotics.hamiltonian import Hamiltonian, Region, apply, norm
 
-_ADDED_NOISE = (1e-1, 1e-2, 1e-3, 1e-5, 1e-7)
+_ADDED_NOISE = (1e-1, 1e-2, 1e-3)
 """Noise added to every variable in turn where the true noise is degenerate, in units of the slowest rate."""
 
 
@@ -54,6 +54,12 @@ def extents(z: np.ndarray, action: float) -> np.ndarray:
     return np.maximum(ranges, 0.3 * min(ranges.max(), np.sqrt(2 * action) or np.inf))
 
 
+def signature(z: np.ndarray, costs: np.ndarray) -> np.ndarray:
+    """Three moments of a path, weighted by the action spent at each of the points `z`. They tell paths apart."""
+    share = costs / costs.sum()
+    return np.polynomial.legendre.legvander(2 * np.cumsum(share) - share - 1, 2).T @ (share[:, None] * z)
+
+
 def arclength(z: np.ndarray) -> np.ndarray:
     return np.concatenate([[0], np.cumsum(norm(np.diff(z, axis=0)))])
 
@@ -90,7 +96,7 @@ def relax(ham: Hamiltonian, nodes: np.ndarray, end: End | None = None) -> Route 
         route = measure(ham, nodes, level, end)
         if not np.isfinite(route.action):
             return None
-        route = descend(ham, route, 1, 1e-6 if level == levels[-1] else 1e-4)
+        route = descend(ham, route, 1, 1e-5 if level == levels[-1] else 1e-4)
         nodes, end = route.nodes, route.end
     unreal = route.added_noise * ham.slowest * route.times @ norm(route.momenta) ** 2 / 2
     return route if unreal < 0.05 * route.action else None
@@ -111,9 +117,12 @@ def sharpen(ham: Hamiltonian, route: Route, tolerance: float) -> tuple[Route, fl
 
 
 def descend(ham: Hamiltonian, route: Route, density: int | None, tolerance: float) -> Route:
-    """Damped Newton steps, with the nodes kept evenly spaced. A `density` lets their number follow the length."""
-    damping = 1.0
-    for iteration in range(150):
+    """Damped Newton steps, with the nodes kept evenly spaced. A `density` lets their number follow the length.
+
+    Steps and respacing can undo each other at the size of the discretisation error, so a stall also ends the descent.
+    """
+    damping, history = 1.0, []
+    for iteration in range(120):
         route = _tidied(ham, route, density, iteration == 0)
         try:
             step, gain, route = _newton_step(ham, route, damping)
@@ -122,19 +131,19 @@ def descend(ham: Hamiltonian, route: Route, density: int | None, tolerance: floa
             continue
         if not np.isfinite(gain) or damping > 1e8:
             break
-        if gain < tolerance * route.action and damping < 2e-3:
+        history.append(route.action)
+        stalled = len(history) > 12 and min(history[-6:]) > min(history[-12:-6]) * (1 - 10 * tolerance)
+        if (gain < tolerance * route.action and damping < 2e-3) or (stalled and gain < 1e-2 * route.action):
             return replace(route, converged=True)
-        part = min(1.0, 0.3 / np.abs(step / route.extents).max())
+        sides, changes = (norm(np.diff(v, axis=0) / route.extents) for v in (route.nodes, step))
+        part = min(1.0, 0.3 / np.abs(step / route.extents).max(), 1.5 * sides.mean() / changes.max())
         for attempt in range(6):  # noqa: B007
             if (trial := _moved(ham, route, part * step)) and trial.action < route.action:
                 route = trial
                 break
             part /= 3
-        else:
-            if gain < 100 * tolerance * route.action:  # a kink, or a corner of the path
-                return replace(route, converged=True)
         damping = damping * (1 + attempt) if attempt and gain > tolerance * route.action else max(damping / 4, 1e-5)
-    return route
+    return _tidied(ham, route, density, False)
 
 
 def _moved(ham: Hamiltonian, route: Route, step: np.ndarray) -> Route | None:
@@ -160,13 +169,20 @@ def _tidied(ham: Hamiltonian, route: Route, density: int | None, always: bool) -
     wanted = density * int(np.clip(20 * lengths.sum() / np.sqrt(max(ham.dim / 2, 1)), 32, 600)) if density else count
     if always or not 0.7 * count < wanted < 1.3 * count:
         return _respaced(ham, route, wanted)
-    return _respaced(ham, route, count) if np.abs(np.log(lengths / lengths.mean())).max() > 0.7 else route
+    uneven = np.abs(np.log(lengths / lengths.sum() / np.diff(_grading(count)))) * np.sqrt(lengths / lengths.mean())
+    return _respaced(ham, route, count) if uneven.max() > 0.3 else route
+
+
+def _grading(count: int) -> np.ndarray:
+    """Where the nodes lie, as parts of the length. They crowd towards the attractor, out of which paths may spiral."""
+    u = np.linspace(0, 1, count + 1)
+    return u - 0.8 * u * (1 - u) ** 3
 
 
 def _respaced(ham: Hamiltonian, route: Route, count: int) -> Route:
     along = arclength(route.nodes / route.extents)
     distinct = np.diff(along, append=np.inf) > 1e-9 * along[-1]
-    smooth = CubicSpline(along[distinct], route.nodes[distinct])(np.linspace(0, along[-1], count + 1))
+    smooth = CubicSpline(along[distinct], route.nodes[distinct])(along[-1] * _grading(count))
     smooth[[0, -1]] = route.nodes[[0, -1]]
     candidates = (smooth, resampled(route.nodes, along, count + 1), route.nodes)
     routes = (measure(ham, nodes, route.added_noise, route.end) for nodes in candidates)
@@ -195,8 +211,11 @@ def _newton_step(ham: Hamiltonian, route: Route, damping: float) -> tuple[np.nda
 
     gradient, diagonal = p - t[:, 0] * h_x / 2, blocks[:, n:, n:].copy()
     gradient[:-1] -= p[1:] + t[1:, 0] * h_x[1:] / 2
-    along = (sides[1:] + sides[:-1]) * weights / (2 * spacing)  # sliding along the path changes nothing: hold it
-    diagonal[:-1] += blocks[1:, :n, :n] + share * along[:, :, None] * along[:, None, :]
+    squares = sides**2 @ weights
+    along = (
+        (sides[1:] + sides[:-1]) * weights / (squares[1:] + squares[:-1])[:, None]
+    )  # sliding changes nothing: hold it
+    diagonal[:-1] += blocks[1:, :n, :n] + 3 * share * along[:, :, None] * along[:, None, :]
     if end := route.end:
         slopes, active = end.region.walls.slopes(route.nodes[-1]), end.active
         while (forces := np.linalg.lstsq(slopes[active].T, gradient[-1])[0]).min() < 0 and len(active) > 1:

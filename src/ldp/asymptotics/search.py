@@ -9,7 +9,7 @@ import numpy as np
 from ldp.asymptotics.flow import follow
 from ldp.asymptotics.hamiltonian import Hamiltonian, Region, norm
 from ldp.asymptotics.landscape import Landscape
-from ldp.asymptotics.minimum_action import End, Route, arclength, relax, resampled
+from ldp.asymptotics.minimum_action import End, Route, relax, signature
 
 Start = tuple[np.ndarray, End | None]
 
@@ -59,9 +59,9 @@ def between(landscape: Landscape, first: np.ndarray, last: np.ndarray) -> Route 
     return relax(landscape.ham, _bent(landscape.ham, first, last, bend))
 
 
-def same_path(one: np.ndarray, other: np.ndarray, sizes: np.ndarray, tolerance: float) -> bool:
-    curves = [resampled(z / sizes, arclength(z / sizes), 50) for z in (one, other)]
-    return bool(np.abs(curves[0] - curves[1]).max() < tolerance)
+def same_route(one: Route, other: Route) -> bool:
+    gap = signature(one.middles, one.costs) - signature(other.middles, other.costs)
+    return bool(np.abs(gap / one.extents).max() < 0.02)
 
 
 def _trials(landscape: Landscape) -> int:
@@ -73,7 +73,7 @@ def _minima(landscape: Landscape, starts: Iterator[Start], trials: int) -> list[
     found: list[Route] = []
     for done, (nodes, end) in enumerate(starts, 1):
         if route := relax(landscape.ham, nodes, end):
-            twins = [other for other in found if same_path(route.nodes, other.nodes, route.extents, 0.02)]
+            twins = [other for other in found if same_route(route, other)]
             found = [other for other in found if all(other is not twin for twin in twins)]
             best = min([route, *twins], key=lambda r: r.action)
             found.append(replace(best, converged=any(r.converged for r in [route, *twins])))
