@@ -16,8 +16,8 @@ def at_least(x: float, floor: float) -> float:
 
 
 @inline
-def finite_or(x: float, otherwise: float) -> float:
-    return x if abs(x) < math.inf else otherwise
+def if_finite(test: float, x: float, otherwise: float) -> float:
+    return x if abs(test) < math.inf else otherwise
 
 
 @inline

@@ -20,7 +20,7 @@ from math import isfinite
 
 from numba import cfunc
 
-from ldp.sampling.guards import at_least, finite_or, overshoot, per_variance, tamed, unless_negative, wall_distance
+from ldp.sampling.guards import at_least, if_finite, overshoot, per_variance, tamed, unless_negative, wall_distance
 from ldp.sampling.jit import ARITHMETIC
 from ldp.sampling.lanes import SIGNATURE
 from ldp.sampling.maths import {functions}

@@ -15,13 +15,14 @@ import sympy as sp
 from ldp.model.symbolic import Maximum, as_array, derivative, symbols
 from ldp.model.system import System
 from ldp.model.targets import Target
+from ldp.sampling.lanes import NEAR
 from ldp.sampling.program import Program
 
 Scheme = Literal["heun", "euler"]
 
 DT, EPS, SAFE, NOISE_SIZE = sp.symbols("dt eps safe noise_size", real=True)
-at_least, finite_or, overshoot, per_variance, tamed, unless_negative, wall_distance = sp.symbols(
-    "at_least finite_or overshoot per_variance tamed unless_negative wall_distance", cls=sp.Function
+at_least, if_finite, overshoot, per_variance, tamed, unless_negative, wall_distance = sp.symbols(
+    "at_least if_finite overshoot per_variance tamed unless_negative wall_distance", cls=sp.Function
 )
 
 
@@ -92,6 +93,11 @@ class _Step:
             pushed[i] = side * Maximum(side * pushed[i], side * bound)
         return self.let(pushed)
 
+    def finite_or(self, point: np.ndarray, otherwise: np.ndarray) -> tuple[np.ndarray, sp.Expr]:
+        """The point if all of it is finite, else the other; and the sum by which that is told."""
+        (total,) = self.let([sp.Add(*point)])
+        return self.let([if_finite(total, *pair) for pair in zip(point, otherwise, strict=True)]), total
+
     def stability(self, move: np.ndarray, change: np.ndarray) -> sp.Expr:
         """Negative if b dt changes against the move by more than SAFE times its length.
 
@@ -113,15 +119,14 @@ class _Step:
         kick = self.let(self.spread * _times(system.sigma, self.xi))
         plain = self.let(x + flow + kick)
         euler = self.reflected(plain)
-        end = [finite_or(new, old) for new, old in zip(euler, x, strict=True)]
-        soundness = sp.Add(*plain)
+        end, soundness = self.finite_or(euler, x)
         if scheme == "heun":
             change = self.let(self.at(euler, drift) - flow)
             soundness = unless_negative(soundness, self.stability(self.let(euler - x), change))
             extra = 0 if system.additive else self.noise_terms(kick, flow)
             heun = self.reflected(plain + change / 2 + extra)
-            end = [finite_or(new, old) for new, old in zip(heun, end, strict=True)]
-        return self.let(end), self.let([soundness])[0]
+            end, _ = self.finite_or(heun, end)
+        return end, self.let([soundness])[0]
 
     def wall(self, g: sp.Expr, end: np.ndarray, scheme: Scheme) -> np.ndarray:
         """The wall's rows of the frame. Euler's scheme sees only which side the end point is on."""
@@ -169,9 +174,11 @@ def generate(system: System, target: Target | None, scheme: Scheme) -> Generated
         program.write(row + 1 + k * (2 + system.noise_dim), rows)
         products += [*program.let([at_least(before, 0) * at_least(after, 0)])]
 
-    clearance = sp.Float(1e300)
-    for clause in target.clauses if target else ():
-        (clearance,) = program.let([-at_least(-clearance, -reduce(at_least, (products[k] for k in clause)))])
+    def largest(values: list[sp.Expr]) -> sp.Expr:
+        return reduce(lambda u, v: program.let([at_least(u, v)])[0], values)
+
+    # A clause is near if all its walls are, and the target if any clause is.
+    clearance = -largest([-largest([products[k] for k in clause]) for clause in target.clauses]) if target else NEAR
     return Generated(
         program.source(clearance, soundness), len(step.draws), np.array(list(constants.values()), dtype=float)
     )

@@ -152,6 +152,7 @@ def advance(
                         frames[chain, i, lane] = stepper.starts[start, i]
                 else:
                     running[chain] ^= 1 << lane
-                    deadline = tick
+                    if not (running[0] | running[1]) >> lane & 1:
+                        deadline = tick
                     for i in range(n):
                         x[chain, walker, i] = frames[chain, i, lane]

@@ -38,10 +38,10 @@ def first_step(
 ) -> float:
     """A step for which `heun` should be off by about `tolerance` in the exit time, and stable at twice its size.
 
-    On the linearised system, Heun's rule changes the covariance S by -(dt^2/4) J S J^T. Seen along the momentum p, that
-    is a relative error in the barrier, which V/eps amplifies; a quarter of it is typical, as wells flatten towards their
-    rims. Stiff modes that p has no part in limit only the stability.
-    Without a guide, the walls' normals stand in for p, and their Gaussian distance for V/eps.
+    On the linearised system, Heun's rule changes the covariance S by -(dt^2/4) J S J^T. Seen along the momentum p,
+    that is a relative error in the barrier, which V/eps amplifies; a quarter of it is typical, as wells flatten towards
+    their rims. Stiff modes that p has no part in limit only the stability. Without a guide, the walls' normals stand in
+    for p, and their Gaussian distance for V/eps.
     """
     covariance, jacobian = system.covariance, system.jacobian(system.attractor)
     points = np.vstack([system.attractor, _surroundings(system, eps)])

@@ -79,13 +79,14 @@ def _run(planner: Planner, plan: Plan) -> tuple[Sample, Status, str]:
             planner.observe_order(biased, sample)
         bias, bias_error = sample.bias(planner.order)
         if abs(bias) > max(sample.rel_error / 3, 2 * bias_error):
-            fault = f"the time step {plan.dt:g} biases tau by about {bias:+.2%}"
-            if options.dt:
-                return sample, "unconverged", f"{fault}; lower `dt`, or leave it out"
-            plan, before, biased = planner.main_run(sample), planner.spent, sample
-            if before + planner.cost(sample.mean, plan.dt, plan.paths * plan.blocks) > options.budget:
-                return sample, "unconverged", f"{fault}, and a smaller one is over budget; raise monte_carlo's budget"
-            continue
+            finer = planner.main_run(sample)
+            cost = planner.cost(sample.mean, finer.dt, finer.paths * finer.blocks)
+            if not options.dt and planner.spent + cost <= options.budget:
+                plan, before, biased = finer, planner.spent, sample
+                continue
+            if abs(bias) > sample.rel_error / 2:
+                remedy = "lower `dt`, or leave it out" if options.dt else "raise monte_carlo's budget for a smaller one"
+                return sample, "unconverged", f"the time step {plan.dt:g} biases tau by about {bias:+.2%}; {remedy}"
 
         # The bias must be known to half the tolerance, or the test above says little.
         shortfall = max(sample.rel_error, 2 * bias_error) / options.rel_error

@@ -90,7 +90,7 @@ class Planner:
         allowed = min(self.options.rel_error, max(sample.scatter, 0.1) / math.sqrt(paths)) / 3
         bias, error = sample.bias(self.order)
         # Errors of two orders may cancel at the sample's step. They cannot at the next too, which the margin lowers.
-        shrink = (0.9 * allowed / max(abs(bias) + 2 * error, 0.9 * allowed)) ** (1 / self.order)
+        shrink = (0.8 * allowed / max(abs(bias) + 2 * error, 0.8 * allowed)) ** (1 / self.order)
         shrink = max(shrink, 0.1)  # extrapolate no further: a run there costs little beside one at a wrong guess
         # Rather than give up, risk the step that the budget allows, if a bias that fell as dt^3 would pass there.
         affordable = self.cost(sample.mean, sample.dt, paths) / (0.75 * self.options.budget)

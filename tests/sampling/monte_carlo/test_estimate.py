@@ -1,0 +1,179 @@
+import re
+
+import numpy as np
+import pytest
+import xarray as xr
+
+from ldp.model.system import System
+from ldp.model.targets import Target
+from ldp.sampling.monte_carlo.estimate import estimate, precompute
+from ldp.sampling.monte_carlo.options import MonteCarloOptions
+
+
+def solve(keys, to, eps, **options):
+    system = System(**{"variables": "x"} | keys)
+    return estimate(system, Target(system, to), eps, MonteCarloOptions(**options))
+
+
+def quadrature(b, a, eps, reflecting, start, absorbing):
+    """The mean exit time of an Ito equation on an interval."""
+    edges, h = np.linspace(reflecting, absorbing, 200_001, retstep=True)
+    x = edges[1:] - h / 2
+    density = np.exp(np.cumsum(2 * b(x) / (eps * a(x))) * h)
+    return np.sum((np.cumsum(2 * density / (eps * a(x))) / density)[(x - start) * h > 0]) * h**2
+
+
+def assert_right(result, tau, rel_error=0.01):
+    assert result.status == "ok", result.note.item()
+    assert result.rel_error <= rel_error
+    assert abs(result.tau / tau - 1) < 4 * result.rel_error
+
+
+def well(x):
+    return x - x**3
+
+
+@pytest.mark.parametrize(
+    ("name", "exit_name", "eps", "tau"),
+    [
+        ("paper", "B", 0.15, 36.4515),
+        ("allee_ito", "collapse", 0.4, 87.5047),
+        ("allee_stratonovich", "collapse", 0.4, 165.357),
+        ("duffing", "across", 0.0625, 424.022),
+        ("five_d", "A", 0.15, 15.4447),
+        ("warped", "A", 0.1, 9.94617),
+        ("washboard", "slip", 0.4, 526.014),
+    ],
+)
+def test_known_exit_times(known, name, exit_name, eps, tau):
+    system, targets = known(name)
+    assert_right(estimate(system, targets[exit_name], eps), tau)
+
+
+@pytest.mark.parametrize(
+    ("keys", "to", "eps", "tau"),
+    [
+        pytest.param(
+            {"variables": ["x", "y"], "drift": ["x - x^3", "-200*(y - x^2)"], "attractor": [-1, 1]},
+            "x >= 0.5",
+            0.3,
+            quadrature(well, np.ones_like, 0.3, -3, -1, 0.5),
+            id="stiff",
+        ),
+        pytest.param(
+            {"variables": ["x", "y"], "drift": ["x - x^3/1e6", "-y"], "noise": [1e3, 1e-3], "attractor": [-1e3, 0]},
+            "x >= 500",
+            0.3,
+            quadrature(well, np.ones_like, 0.3, -3, -1, 0.5),
+            id="scales",
+        ),
+        pytest.param(
+            {"drift": "x*(1 - x)", "noise": "sqrt(x)", "calculus": "ito", "attractor": 1},
+            "x <= 0",
+            0.4,
+            quadrature(lambda x: x * (1 - x), lambda x: x, 0.4, 5, 1, 0),
+            id="extinction",
+        ),
+        pytest.param(
+            {"drift": "1 - sqrt(x)", "attractor": 1, "bounds": {"x": [0, "inf"]}},
+            "x >= 2",
+            0.5,
+            quadrature(lambda x: 1 - np.sqrt(x), np.ones_like, 0.5, 0, 1, 2),
+            id="bounded root",
+        ),
+        pytest.param(
+            {"drift": "x - x^3", "attractor": -1, "start": [-0.55, -1]},
+            "x >= -0.5",
+            0.1,
+            np.mean([quadrature(well, np.ones_like, 0.1, -2, start, -0.5) for start in (-0.55, -1)]),
+            id="two starts",
+        ),
+        pytest.param({"drift": "-x", "attractor": 0}, "abs(x) >= 0.001", 1, 1e-6, id="much faster than the drift"),
+    ],
+)
+def test_hard_systems_need_no_settings(keys, to, eps, tau):
+    assert_right(solve(keys, to, eps), tau)
+
+
+@pytest.mark.parametrize(
+    ("name", "exit_name", "eps", "tau"),
+    [("paper", "A", 0.1, 9.94617), ("disc", "round", 0.25, 8.83368), ("maier_stein_10", "out", 0.1, 22.5115)],
+)
+def test_two_standard_errors_cover_the_truth(known, name, exit_name, eps, tau):
+    system, targets = known(name)
+    options = MonteCarloOptions(rel_error=0.04)
+    results = [estimate(system, targets[exit_name], eps, options, seed=seed) for seed in range(300)]
+    assert 0.9 <= np.mean([abs(result.tau / tau - 1) < 2 * result.rel_error for result in results]) < 0.99
+
+
+def test_the_times_are_kept_and_survive_netcdf(known, tmp_path):
+    system, targets = known("paper")
+    for eps in (0.1, 0.005):
+        result = estimate(system, targets["A"], eps, MonteCarloOptions(budget=1e8))
+        result.to_netcdf(tmp_path / "result.nc")
+        xr.testing.assert_identical(xr.load_dataset(tmp_path / "result.nc"), result)
+        assert all("long_name" in variable.attrs for variable in result.values())
+        assert result.times.mean() == pytest.approx(result.tau) if eps == 0.1 else result.times.size == 0
+
+
+def test_threads_shards_and_resuming_leave_the_numbers_alone(known):
+    system, targets = known("paper")
+    problem, whole, pilot = (system, targets["A"], 0.1, MonteCarloOptions()), {}, {}
+    expected = estimate(*problem, store=whole)
+    assert all(re.fullmatch(r"[\w.-]+", key) for key in whole)
+    xr.testing.assert_identical(estimate(*problem, threads=3), expected)
+    xr.testing.assert_identical(estimate(*problem, store=dict(list(whole.items())[::2])), expected)
+    assert estimate(*problem, seed=1).tau != expected.tau
+
+    precompute(*problem, store=pilot, shard=None, shards=3)
+    shards = [dict(pilot) for _ in range(3)]
+    for shard, store in enumerate(shards):
+        precompute(*problem, store=store, shard=shard, shards=3)
+    union = shards[0] | shards[1] | shards[2]
+    assert sum(len(store) - len(pilot) for store in shards) == len(union) - len(pilot) == 8
+    assert union.keys() <= whole.keys()
+    xr.testing.assert_identical(estimate(*problem, store=union), expected)
+
+
+def test_a_value_over_budget_is_skipped_after_a_small_pilot(known):
+    system, targets = known("paper")
+    result = estimate(system, targets["B"], 0.01, MonteCarloOptions(budget=1e9))
+    assert result.status == "skipped" and "weighted_ensemble" in result.note.item()
+    assert np.isnan(result.tau) and 0 < result.steps < 3e7
+
+
+def test_a_guide_skips_without_a_step(known):
+    from ldp.asymptotics.instanton import find_instanton
+
+    system, targets = known("double_well")
+    guide = find_instanton(system, targets["right"])
+    result = estimate(system, targets["right"], 0.02, guide=guide)
+    assert result.status == "skipped" and result.steps == 0
+    assert_right(estimate(system, targets["right"], 0.2, guide=guide), 177.37)
+
+
+def test_a_given_step_is_checked_too(known):
+    system, targets = known("paper")
+    result = estimate(system, targets["A"], 0.1, MonteCarloOptions(dt=0.08))
+    assert result.status == "unconverged" and result["dt"] == 0.08 and "lower `dt`" in result.note.item()
+
+
+def test_a_narrow_side_well_is_neither_stepped_over_nor_left_out():
+    """One path in a hundred falls in, and stays for ages. The step that suits the main well is unstable there."""
+    result = solve({"potential": "x^2/2 - 6*exp(-8*(x + 2.2)^2)", "attractor": 0}, "x >= 0.7", 0.35, budget=3e8)
+    assert result.status == "skipped" and np.isnan(result.tau)
+    assert "another well" in result.note.item()
+
+
+@pytest.mark.parametrize(
+    ("keys", "to", "cause"),
+    [
+        ({"drift": "1 - sqrt(x)", "attractor": 1}, "x >= 3", "`bounds`"),
+        ({"drift": "x^3 - x", "attractor": 0}, "x >= 1.5", "infinity"),
+        ({"drift": "x - x^3", "attractor": -1}, "basin", "attractor"),
+    ],
+)
+def test_a_question_without_an_answer_gets_its_cause(keys, to, cause):
+    result = solve(keys, to, 0.5)
+    assert result.status == "not_applicable" and np.isnan(result.tau)
+    assert cause in result.note.item()
