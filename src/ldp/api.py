@@ -52,7 +52,9 @@ def exit_times(
     with within("weighted_ensemble"):
         read_inputs(system, settings.weighted_ensemble)
     with threadpool_limits(1):
-        rows = [{method: problem.cells(method, level) for method in settings.methods} for level in levels]
+        rows: list[dict[str, Any]] = [
+            {method: problem.cells(method, level) for method in settings.methods} for level in levels
+        ]
     limits = [
         cells(problem.formulas[m]() if m in problem.formulas else xr.Dataset(), PREFACTOR) for m in settings.methods
     ]

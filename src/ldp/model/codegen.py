@@ -33,7 +33,8 @@ class _Printer(StrPrinter):
 
     def _print_Mul(self, expr: sp.Mul) -> str:
         constant = math.prod(float(factor) for factor in expr.args if factor.is_number)
-        above, below = [repr(abs(constant))] * (abs(constant) != 1), []
+        above = [repr(abs(constant))] * (abs(constant) != 1)
+        below: list[str] = []
         for factor in expr.args:
             if not factor.is_number:
                 inverse = factor.is_Pow and factor.exp.is_Number and factor.exp < 0

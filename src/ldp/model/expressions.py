@@ -233,7 +233,8 @@ class _Parser:
         if token.text not in FUNCTIONS:
             fix = "for a product write pi*(...)" if token.text == "pi" else suggestion(token.text, FUNCTIONS)
             self.fail(f"'{token.text}' is no known function; {fix}", token)
-        arguments, tight = [], False
+        arguments: list[sp.Expr] = []
+        tight = False
         while sign := self.take("," if arguments else "("):
             before, after = self.tokens[self.index - 2], self.next
             tight |= (

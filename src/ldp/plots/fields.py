@@ -22,7 +22,7 @@ def phase_portrait(contents: Contents) -> Drawings:
     learned = _trained(contents) if system.dim == 2 else None
     figure, axes = panels(1 if learned is None else 3, height=3.3)
     if system.dim == 1:
-        x = np.linspace(*box[0], 400)
+        x = mesh(box, 400)[:, 0]
         axes[0].axhline(0, color=GREY, linewidth=0.6)
         axes[0].plot(x, system.drift(x[:, None]), color=BLUE)
         axes[0].set(xlabel=text(system.variables[0]), ylabel="drift, $b$", xlim=box[0])
@@ -60,12 +60,13 @@ def _streamlines(axes: Axes, points: np.ndarray, field: np.ndarray, colour: Any)
 def _trained(contents: Contents) -> xr.Dataset | None:
     """The best network's fields, unless training failed to converge: its picture would mislead."""
     fields, network = contents.of_best_network("assess"), contents.of_best_network("train")
-    usable = fields is not None and network is not None and network["status"] == "ok"
-    return fields if usable and fields["V"].where(fields["covered"]).count() > 10 else None
+    if fields is None or network is None or network["status"] != "ok":
+        return None
+    return fields if fields["V"].where(fields["covered"]).count() > 10 else None
 
 
-def _map(axes: Axes, contents: Contents, field: xr.DataArray, title: str, **colours: Any) -> None:
-    filled = axes.contourf(field["grid_x"], field["grid_y"], field.T, **{"levels": 14} | colours)
+def _map(axes: Axes, contents: Contents, field: xr.DataArray, title: str, levels: Any = 14, **colours: Any) -> None:
+    filled = axes.contourf(field["grid_x"], field["grid_y"], field.T, levels, **colours)
     axes.figure.colorbar(filled, ax=axes, pad=0.02, aspect=25)
     axes.set(title=title)
     name_axes(axes, contents.system)

@@ -12,7 +12,7 @@ from matplotlib.colors import Normalize
 from ldp.model.system import System
 from ldp.plots.contents import Contents
 from ldp.plots.plane import mark_fixed_points, name_axes, shade_target, window
-from ldp.plots.style import COLOURS, GREY, METHODS, RED, Drawings, legend_below, panels, text
+from ldp.plots.style import COLOURS, GREY, INK, METHODS, RED, Drawings, legend_below, panels, text
 
 _MOST_NAMED = 6
 _STYLES = METHODS["refined"] | {"label": "instanton"}, METHODS["learned"]
@@ -71,7 +71,7 @@ def _components(axes: Axes, system: System, results: list[xr.Dataset]) -> None:
         axes.plot(_progress(system, path), values, color=colour, label=text(name).lstrip("_") if few else None)
     for learned in results[1:]:
         path = learned["path"].values[0]
-        axes.plot(_progress(system, path), path, **METHODS["learned"] | {"linewidth": 0.8, "label": None})
+        axes.plot(_progress(system, path), path, color=INK, linestyle=METHODS["learned"]["linestyle"], linewidth=0.6)
     if not few:
         axes.figure.colorbar(shades, ax=axes, label="number of the variable", pad=0.02, aspect=25)
     axes.set(xlabel="fraction of the path", ylabel="value of each variable")

@@ -29,7 +29,7 @@ def window(contents: Contents) -> np.ndarray:
 
 def mesh(box: np.ndarray, size: int) -> np.ndarray:
     """Points indexed by (row, column, variable), as Matplotlib's contours and streamlines take them."""
-    return np.stack(np.meshgrid(*(np.linspace(*ends, size) for ends in box)), axis=-1)
+    return np.stack(np.meshgrid(*(np.linspace(low, high, size) for low, high in box)), axis=-1)
 
 
 def name_axes(axes: Axes, system: System, shown: tuple[int, int] = (0, 1)) -> None:
@@ -41,7 +41,7 @@ def shade_target(axes: Axes, target: Target, box: np.ndarray) -> None:
     if target.kind == "basin":
         return
     if len(box) == 1:
-        x = np.linspace(*box[0], 1000)
+        x = mesh(box, 1000)[:, 0]
         inside = target.contains(x[:, None])
         axes.fill_between(
             x, 0, 1, where=inside, transform=axes.get_xaxis_transform(), color="0.9", lw=0, label="target"

@@ -27,7 +27,7 @@ RECIPES = {"gauss_newton": ("Gauss-Newton", BLUE), "paper": ("paper's recipe", O
 
 def use_style() -> None:
     sizes = {"lines.markersize": 3.5, "lines.linewidth": 1.3, "legend.fontsize": 8, "axes.titlesize": 9.5}
-    rest = {"legend.frameon": False, "savefig.dpi": 200, "pdf.fonttype": 42, "errorbar.capsize": 1.5}
+    rest: dict[str, Any] = {"legend.frameon": False, "savefig.dpi": 200, "pdf.fonttype": 42, "errorbar.capsize": 1.5}
     rest |= {"axes.spines.top": False, "axes.spines.right": False, "axes.formatter.limits": (-3, 4)}
     sns.set_theme("paper", "ticks", COLOURS, rc=sizes | rest | {"axes.formatter.use_mathtext": True})
 
@@ -44,11 +44,12 @@ def panels(columns: int = 1, rows: int = 1, width: float = 0, height: float = 0,
 
 def legend_below(figure: Figure, columns: int = 5) -> None:
     """One legend for all panels, with each label once."""
-    entries = {}
+    entries: dict[str, Any] = {}
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
-    figure.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=columns)
+    below: Any = "outside lower center"
+    figure.legend(entries.values(), entries.keys(), loc=below, ncols=columns)
 
 
 def text(name: object) -> str:

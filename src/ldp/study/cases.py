@@ -46,7 +46,8 @@ def cases_of(name: str, entry: SystemEntry, folder: Path) -> list[Case]:
     """Every case, checked. What is wrong at the anchor is refused; elsewhere it becomes a note."""
     axes = {key: _axis(key, given) for key, given in entry.parameters.items() if isinstance(given, Sweep)}
     keys = {key: getattr(entry, key) for key in SystemSpec.model_fields}
-    spec = SystemSpec.model_construct(**keys | {"parameters": entry.parameters | dict.fromkeys(axes, "0")})
+    keys["parameters"] = entry.parameters | dict.fromkeys(axes, "0")
+    spec = SystemSpec.model_construct(**keys)
     equations = Equations(spec, folder)
     grid: dict[Index, Dynamics] = {}
     for index in product(*(range(len(values)) for values in axes.values())):
@@ -126,7 +127,7 @@ def _exit(given: ExitSpec, dynamics: Dynamics, system: System | None, note: str,
         eps = noise_levels(given.eps, dynamics.number)
     try:
         with within("to"):
-            return Exit(eps, system and Target(system, given.to), note)
+            return Exit(eps, Target(system, given.to) if system else None, note)
     except ModelError as error:
         if strict:
             raise
