@@ -12,7 +12,7 @@ from scipy import sparse
 from ldp.pde.element import Element, element
 from ldp.pde.limits import Function
 from ldp.pde.region import FREE, TARGET, UNDEFINED, Nodes, Region
-from ldp.pde.renewal import renew
+from ldp.pde.renewal import MAX_PINS, renew
 
 CHUNK = 128
 ACROSS = 0.3 * np.array([1, -0.5, 1])
@@ -38,12 +38,12 @@ def _cell_terms(x: np.ndarray, shape: Element, equation: Function) -> tuple[np.n
     """Each cell's matrix and load, the diffusivity of its highest modes, and whether the equation is undefined on it.
 
     Those modes get extra diffusion along the flow. On a line this amount makes the nodal values exact, as the
-    Scharfetter-Gummel scheme does at degree 1; here it keeps coarse cells from carrying wiggles to where tau is decided.
+    Scharfetter-Gummel scheme does at degree 1; here it damps the wiggles of coarse cells.
     """
     (xr, yr), (xs, ys) = shape.jacobians(x)
     volume = xr * ys - xs * yr
     values = equation(shape.values @ x)
-    undefined = ~(np.abs(values) < 1e100).all(axis=(0, 2))
+    undefined = ~np.all(np.abs(values) < 1e100, axis=(0, 2))
     dxx, dxy, dyy, vx, vy = np.where(undefined[:, None], np.array([1, 0, 1, 0, 0])[:, None, None], values)
     drr = (dxx * ys**2 - 2 * dxy * ys * xs + dyy * xs**2) / volume
     drs = (dxy * (ys * xr + xs * yr) - dxx * ys * yr - dyy * xs * xr) / volume
@@ -112,7 +112,7 @@ def solve_on(region: Region, degree: int, wells: np.ndarray) -> Solution:
     x = np.zeros((len(exits), 2))
     x[numbers] = nodes.x[:, :n]
     away = np.where(exits == FREE, 0, np.inf)
-    pins = np.unique([np.argmin(np.abs(x - well) @ (1 / region.mesh.unit) + away) for well in wells])
+    pins = np.unique([np.argmin(np.abs(x - well) @ (1 / region.mesh.unit) + away) for well in wells[:MAX_PINS]])
     edge = (exits != FREE) & (exits != TARGET)
     found = renew(sparse.csr_array((condensed.ravel(), places)), load, start, exits != FREE, edge, pins)
 

@@ -70,9 +70,9 @@ def limit(system: System, origin: np.ndarray, axis: int, direction: int) -> Limi
         return np.where(outwards > 1e-9 * typical, variance + usual, variance) / (np.abs(outwards) + typical)
 
     usual = system.diffusion(system.attractor)[axis, axis]
-    points = ray(origin[axis] + 1e-10 * scale, scale)
+    points = ray(origin[axis], scale)
     position, bound = first_zero(regularity, points), system.bounds[axis, (direction + 1) // 2]
-    if direction * (position - bound) >= -2e-9 * abs(scale):
+    if direction * position >= direction * bound - 2e-9 * abs(scale):
         return Limit(float(bound), True)
     outwards, variance = coefficients(position)
     quiet = variance < 1e-7 * usual and outwards < 1e-4 * typical

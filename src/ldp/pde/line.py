@@ -6,6 +6,7 @@ from y to the two exits. Then tau is the integral of G, and G/tau is the steady 
 """
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -20,22 +21,27 @@ from ldp.pde.limits import NoAnswer, first_zero, limit, ray
 MAX_CELLS = 400_000
 LOBATTO, WEIGHTS = 0.5 + np.array([-1 + 1e-7, -(0.2**0.5), 0.2**0.5, 1 - 1e-7]) / 2, np.array([1, 5, 5, 1]) / 12
 """The rule samples just inside a cell's ends, so that it sees a jump anywhere in the cell."""
+CUBIC = np.array([-1, 5**0.5, -(5**0.5), 1])
+"""These weights give 0 for a parabola, but about the samples' range for a jump or a kink."""
 FINEST = 1e-10
 """A finite end is approached to this fraction of the interval; a geometric series covers the rest."""
 
 
 @dataclass(frozen=True)
 class End:
+    """`room` is the distance from a wall on to where the equations stop, which may set the scale near the wall."""
+
     position: float
     absorbing: bool
     defined: bool = True
+    room: float = np.inf
 
 
 class Occupation(NamedTuple):
-    """log G at the nodes `x`, whether each end is a wall of the target, and the integral of G."""
+    """log G at the nodes `x`, whether paths exit at each end, and the integral of G."""
 
     x: np.ndarray
-    walls: list[bool]
+    walls: np.ndarray
     log_time: np.ndarray
     log_tau: float
     rel_error: float
@@ -74,6 +80,8 @@ class Interval:
         self.floor = 1e-24 * system.diffusion(system.attractor)[0, 0]
         marks = [*starts, *(end.position for end in ends if np.isfinite(end.position))]
         self.length = max(np.ptp(marks), system.scales[0] * np.sqrt(eps))
+        size = min(self.length, system.scales[0])
+        self.gaps = [FINEST * max(min(size, 1e5 * end.room), 1e-2 * abs(end.position)) for end in ends]
 
     def _sample(self, low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """phi' and D at the quadrature points of cells."""
@@ -86,8 +94,8 @@ class Interval:
         end, start = self.ends[side].position, self.starts[-side]
         if np.isinf(end):
             return start + np.copysign(self.length, end) * 2.0 ** np.arange(-10, reach + 1)
-        gap = FINEST * max(min(self.length, self.system.scales[0]), 1e-2 * abs(end))
-        count = max(3, int(np.log2(max(abs(start - end), gap) / gap)))
+        gap = self.gaps[side]
+        count = max(4, int(np.log2(max(abs(start - end), gap) / gap)))
         return end + (2 * side - 1) * -gap * 2.0 ** np.arange(count)[::-1]
 
     def _nodes(self, octaves: list[np.ndarray]) -> np.ndarray | None:
@@ -98,9 +106,10 @@ class Interval:
         while len(low):
             slope, diffusivity = self._sample(low, high)
             width = high - low
-            bent = np.ptp(slope, axis=1) * width > 0.02 * np.maximum(0.3, np.abs(slope @ WEIGHTS) * width)
-            rough = bent | (np.ptp(np.log(diffusivity), axis=1) > 0.03)
-            rough &= width > 1e-13 * np.maximum(np.abs(low), 1e-2 * self.system.scales[0])
+            rise, bend = np.abs(slope @ WEIGHTS) * width, np.ptp(slope, axis=1) * width
+            broken = np.abs(slope @ CUBIC) * width > 0.2 * bend + 1e-9 * (1 + rise)
+            rough = broken | (bend > 0.02 * np.maximum(0.3, rise)) | (np.ptp(np.log(diffusivity), axis=1) > 0.03)
+            rough &= width > np.maximum(1e-13 * np.abs(low), 1e-5 * min(*self.gaps, FINEST * self.length))
             found.append(middle := (low[rough] + high[rough]) / 2)
             low, high = np.append(low[rough], middle), np.append(middle, high[rough])
             if sum(map(len, found)) > MAX_CELLS:
@@ -144,8 +153,8 @@ class Interval:
         log_time, cells = self.green(x)
         parts, doubts = [logsumexp(cells)], []
         for points in octaves:
-            cuts = np.searchsorted(x, points[-4:] if len(points) > 3 else points[[0, 0, 1, 2]])
-            sums = np.array([logsumexp(cells[min(i, j) : max(i, j)]) for i, j in zip(cuts, cuts[1:], strict=False)])
+            cuts = np.searchsorted(x, points[-4:])
+            sums = np.array([logsumexp(cells[min(i, j) : max(i, j)]) for i, j in pairwise(cuts)])
             earlier, ratio = np.exp(np.diff(sums))
             if not ratio < 1 - 1e-4:
                 doubts.append(np.inf if sums[-1] > -np.inf else 0.0)
@@ -175,7 +184,7 @@ class Interval:
                 f"{self.ends[int(np.argmax(doubts))].position:.6g} and never come back. Add that side to the target "
                 "with `or`, or put reflecting `bounds` before it"
             )
-        best, walls = np.inf, [end.absorbing for end in self.ends]
+        best = np.inf
         while True:
             finer = np.insert(x, np.arange(1, len(x)), (x[:-1] + x[1:]) / 2)
             log_time, fine_tau, _ = self._integral(finer, octaves)
@@ -183,6 +192,8 @@ class Interval:
             extrapolated = fine_tau + change / 3
             error = min(abs(change), 2 * abs(extrapolated - best))
             if error < tolerance or len(finer) > 2 * MAX_CELLS:
+                flux = log_time[[0, -1]] + np.log(self.eps * self.coefficients(x[[0, -1], None])[:, 2] / self.gaps)
+                walls = (flux > np.log(1e-6)) & [end.absorbing for end in self.ends]
                 return Occupation(finer, walls, log_time, extrapolated, error + sum(doubts) + FINEST)
             x, log_tau, best = finer, fine_tau, extrapolated
 
@@ -192,8 +203,9 @@ def _end(system: System, target: Target, start: float, direction: int) -> End:
     points = ray(start, direction * system.scales[0])
     wall = first_zero(lambda x: -np.nan_to_num(level(x[..., None]), nan=-1.0), points)
     position, closed = limit(system, np.array([start]), 0, direction)
-    if np.isfinite(wall) and direction * (wall - position) <= 1e-13 * max(system.scales[0], abs(wall)):
-        return End(wall, absorbing=True)
+    room, blur = direction * (position - wall), max(1e-16 * system.scales[0], 1e-13 * abs(wall))
+    if np.isfinite(wall) and room >= -blur:
+        return End(wall, absorbing=True, room=room if room > blur else np.inf)
     return End(position, absorbing=False, defined=closed)
 
 
@@ -214,15 +226,17 @@ def _occupation(system: System, eps: float, ends: tuple[End, End], starts: np.nd
 
 
 def _density(pieces: list[Occupation], log_tau: float) -> xr.DataArray:
-    """G/tau at the centres of 1000 even cells, out to each wall, and on other sides until little mass is left."""
-    spans = []
+    """G/tau out to each wall that paths use, and on other sides until little mass is left.
+
+    Half of the points are evenly spaced, and half follow the mass, which may lie in a narrow peak.
+    """
+    points = []
     for piece in pieces:
-        mass = np.cumsum(np.exp(piece.log_time - piece.log_time.max()) * np.gradient(piece.x))
-        bulk = np.interp([1e-9, 1 - 1e-9], mass / mass[-1], piece.x)
-        near = np.abs(bulk - piece.x[[0, -1]]) < 0.1 * np.ptp(bulk)
-        spans.append(np.where(near | np.array(piece.walls), piece.x[[0, -1]], bulk))
-    edges = np.linspace(np.min(spans), np.max(spans), 1001)
-    position = (edges[:-1] + edges[1:]) / 2
+        mass = np.cumsum(np.exp((piece.log_time - piece.log_time.max()) / 2) * np.gradient(piece.x))
+        bulk = np.interp(np.linspace(1e-6, 1 - 1e-6, 500), mass / mass[-1], piece.x)
+        ends = np.where(piece.walls, piece.x[[0, -1]], bulk[[0, -1]])
+        points += [bulk[1:-1], np.linspace(ends[0], ends[1], 500)]
+    position = np.unique(np.concatenate(points))
     density = sum(np.exp(np.interp(position, p.x, p.log_time, -np.inf, -np.inf) - log_tau) for p in pieces)
     return xr.DataArray(
         density,
@@ -234,6 +248,8 @@ def _density(pieces: list[Occupation], log_tau: float) -> xr.DataArray:
 def solve_line(system: System, target: Target, eps: float, tolerance: float) -> xr.Dataset:
     """The exit time and `density`. Second order and then extrapolated; the cost barely depends on eps."""
     starts, pieces = np.sort(system.starts[:, 0]), []
+    silent = system.diffusion(starts[:, None])[:, 0, 0] == 0
+    starts = starts + silent * 1e-9 * (system.attractor[0] - starts)
     while len(starts):
         ends = _end(system, target, starts[0], -1), _end(system, target, starts[0], 1)
         inside = max(1, np.searchsorted(starts, ends[1].position, side="right"))

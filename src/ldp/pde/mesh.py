@@ -14,21 +14,26 @@ OPPOSITE = np.array([[1, 2], [2, 0], [0, 1]])
 
 @dataclass(frozen=True)
 class Mesh:
-    """Anticlockwise triangles. Lengths are measured in `unit`, one for each variable. Edge k faces vertex k."""
+    """Anticlockwise triangles that descend from the grid of `lines`. Edge k faces vertex k."""
 
     points: np.ndarray
     cells: np.ndarray
-    unit: np.ndarray
+    lines: tuple[np.ndarray, ...]
 
     @classmethod
-    def of_box(cls, box: np.ndarray, counts: np.ndarray) -> "Mesh":
-        """Rectangles, halved along alternating diagonals."""
-        axes = (np.linspace(*ends, count + 1) for ends, count in zip(box, counts, strict=True))
-        points = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, 2)
+    def of_grid(cls, *lines: np.ndarray) -> "Mesh":
+        """The rectangles between two sets of lines, halved along alternating diagonals."""
+        counts = [len(positions) - 1 for positions in lines]
+        points = np.stack(np.meshgrid(*lines, indexing="ij"), axis=-1).reshape(-1, 2)
         i, j = np.indices(counts).reshape(2, -1, 1)
         turn = (np.arange(4) + (i + j) % 2) % 4
         corners = i * (counts[1] + 1) + j + np.array([0, counts[1] + 1, counts[1] + 2, 1])[turn]
-        return cls(points, corners[:, [0, 1, 2, 2, 3, 0]].reshape(-1, 3), np.ptp(box, axis=1) / counts)
+        return cls(points, corners[:, [0, 1, 2, 2, 3, 0]].reshape(-1, 3), lines)
+
+    @cached_property
+    def unit(self) -> np.ndarray:
+        """The sides of the grid's largest rectangle."""
+        return np.array([np.diff(positions).max() for positions in self.lines])
 
     @cached_property
     def _numbering(self) -> tuple[np.ndarray, np.ndarray]:
@@ -46,8 +51,11 @@ class Mesh:
 
     @cached_property
     def lengths(self) -> np.ndarray:
-        """Of each cell's three edges."""
-        return np.linalg.norm(np.diff(self.points[self.edges], axis=1)[:, 0] / self.unit, axis=1)[self.cell_edges]
+        """Of each cell's three edges, as they would be if all the grid's rectangles were unit squares."""
+        places = [
+            np.interp(x, lines, np.arange(len(lines))) for x, lines in zip(self.points.T, self.lines, strict=True)
+        ]
+        return np.linalg.norm(np.diff(np.array(places)[:, self.edges])[..., 0], axis=0)[self.cell_edges]
 
     def split(self, chosen: np.ndarray, at: np.ndarray) -> tuple["Mesh", np.ndarray]:
         """The mesh with the new points `at` on the `chosen` edges, and each new cell's parent. Long edges go first."""
@@ -62,7 +70,7 @@ class Mesh:
             new = np.vstack([new[~busy], np.column_stack([none, none, on_ab]), np.column_stack([none, on_ca, none])])
             parents = np.concatenate([parents[~busy], parents[busy], parents[busy]])
             lengths = np.ones(cells.shape)
-        return Mesh(np.vstack([self.points, at]), cells, self.unit), parents
+        return Mesh(np.vstack([self.points, at]), cells, self.lines), parents
 
     def refined(self, marked: np.ndarray) -> "Mesh":
         """Marked cells quartered, and their neighbours bisected so that every triangle keeps its shape."""
@@ -81,9 +89,9 @@ class Mesh:
             corners = heights(mesh.points)[mesh.cells, which]
             middles = heights(mesh.points[mesh.edges].mean(axis=1))[mesh.cell_edges, which]
             bend = np.abs(middles - corners[:, OPPOSITE].mean(axis=2)).max(axis=1)
-            rise = np.linalg.norm(slopes(centres) * mesh.unit, axis=-1) * mesh.lengths.max(axis=1, keepdims=True)
+            rise = np.abs((mesh.points[mesh.cells] - centres[:, None]) @ slopes(centres).mT).max(axis=1)
             centre = heights(centres)
-            near = (np.abs(centre) < 0.7 * rise)[:, which] | (corners * centre[:, None, which] < 0).any(axis=1)
+            near = (np.abs(centre) < 2 * rise)[:, which] | (corners * centre[:, None, which] < 0).any(axis=1)
             marked = (near & (bend > 0.08 * np.ptp(corners, axis=1))).any(axis=1)
             if not 0 < marked.sum() < 2000:
                 break
@@ -124,5 +132,5 @@ def cut(mesh: Mesh, height: Function, signs: np.ndarray) -> tuple[Mesh, np.ndarr
         moves = moves[~undone]
 
     chosen = snapped[mesh.edges, -1].prod(axis=1) < 0
-    pieces, parents = Mesh(points, mesh.cells, mesh.unit).split(chosen, zeros[chosen[crossing]])
+    pieces, parents = Mesh(points, mesh.cells, mesh.lines).split(chosen, zeros[chosen[crossing]])
     return pieces, np.vstack([snapped, np.sign(snapped[mesh.edges[chosen]].sum(axis=1))]), parents

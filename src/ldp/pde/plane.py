@@ -25,9 +25,9 @@ def _gain(lower: Solution, higher: Solution) -> float:
 
 
 def _error(lower: Solution, higher: Solution) -> float:
-    """The difference, enlarged where convergence is slow. The doubts cover a chance agreement."""
-    difference = (1 + 4 * min(_gain(lower, higher), 1)) * abs(lower.tau / higher.tau - 1)
-    error = difference + higher.doubts.sum() / 2 + higher.leaks.sum() + higher.other_error
+    """The difference, and the doubts in case of a chance agreement, both enlarged where convergence is slow."""
+    change = abs(lower.tau / higher.tau - 1) + higher.doubts.sum() / 2
+    error = (1 + 6 * min(_gain(lower, higher), 1)) * change + higher.leaks.sum() + higher.other_error
     return float(error) if higher.tau > 0 and error < np.inf else np.inf
 
 
@@ -52,13 +52,14 @@ class Search:
         leaks = [np.inf] * 3
         while (leak := self._adapt()) is not None:
             leaks.append(leak.sum())
-            if leaks[-1] > leaks[-4] / 2:
-                raise NoAnswer(
-                    "some paths leave every box tried before they reach the target, so the mean time may be infinite; "
-                    "add their direction to `to` with `or`, or add reflecting `bounds`"
-                )
             amounts = 0.4 * (len(leaks) - 3) * (leak > self.tolerance / 30)
-            self.box = widened(self.box, amounts, self.problem.limits)
+            box = widened(self.box, amounts, self.problem.limits)
+            if leaks[-1] > leaks[-4] / 2 or (box == self.box).all():
+                raise NoAnswer(
+                    "some paths run away, or stick where the noise vanishes, before they reach the target, so the mean "
+                    "time may be infinite; add that side to `to` with `or`, or put reflecting `bounds` before it"
+                )
+            self.box = box
 
     def _solve(self, region: Region, degree: int) -> Solution:
         self.left -= len(region.parents)
@@ -117,7 +118,10 @@ def solve_plane(
     except (ZeroDivisionError, np.linalg.LinAlgError):
         note = f"the discrete equation is singular, as when paths can come to rest where the noise vanishes; {others}"
         return exit_time(eps, status="unconverged", note=note)
-    note = f"the mesh was still too coarse when the budget of {options.budget} triangles ran out; raise pde.budget, {others}"
+    note = (
+        f"tau had not settled after {options.budget} triangles: the problem is too sharp, or the noise vanishes on the "
+        f"way and tau is infinite; raise pde.budget, {others}"
+    )
     if search.best is None or search.error > 1:
         return exit_time(eps, status="unconverged", note=note)
     value = eps, np.log(search.best.tau), search.error

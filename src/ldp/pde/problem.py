@@ -7,7 +7,7 @@ from scipy.linalg import eigh
 
 from ldp.model.system import System
 from ldp.model.targets import Target
-from ldp.pde.limits import Function, limit
+from ldp.pde.limits import Function, limit, ray
 
 
 def _limits(system: System) -> np.ndarray:
@@ -23,8 +23,26 @@ def _limits(system: System) -> np.ndarray:
     return limits
 
 
+def _traps(system: System, target: Target, eps: float, limits: np.ndarray) -> np.ndarray:
+    """The limits that paths reach and then cannot leave, as at extinction, and on which the target has no point."""
+    traps = np.zeros((2, 2), dtype=bool)
+    for axis, side in zip(*np.nonzero(np.isfinite(limits)), strict=True):
+        along, origin = np.arange(2) != axis, system.attractor
+        on = np.where(along, origin, limits[axis, side])
+        points = on + np.outer([0, 1e-6, 1], origin - on)
+        variance, drift = system.diffusion(points)[:, axis, axis], system.function(system.b + eps * system.b1)
+        pull = np.abs(system.jacobian(origin)[axis]) @ system.scales
+        stuck = variance[0] < 1e-12 * variance[2] and abs(drift(on + 1e-12 * (origin - on))[axis]) < 1e-8 * pull
+        reached = variance[1] > 1e-10 * variance[2]
+        line = on + np.outer([*ray(0, -1), *ray(0, 1)], along * system.scales) - 1e-12 * (origin - on)
+        allowed = ((line >= limits[:, 0]) & (line <= limits[:, 1]))[:, 1 - axis]
+        met = target.contains(line[allowed]) | target.contains(line[allowed] + 2e-12 * (origin - on))
+        traps[axis, side] = stuck and reached and not met.any()
+    return traps
+
+
 def _frame(system: System, limits: np.ndarray) -> np.ndarray:
-    """The matrix of z = frame x. It undoes a strong correlation at the attractor, but leaves limited variables alone."""
+    """The matrix of z = frame x. It undoes a strong correlation at the attractor, but keeps a limited variable."""
     covariance, limited = system.covariance, np.isfinite(limits).any(axis=1)
     if limited.all() or abs(covariance[0, 1]) < 0.8 * system.scales.prod():
         return np.eye(2)
@@ -40,6 +58,7 @@ class Problem:
     def __init__(self, system: System, target: Target, eps: float) -> None:
         self.system, self.eps, self.clauses, self.wall_count = system, eps, target.clauses, len(target.walls)
         self.limits = _limits(system)
+        self.traps = _traps(system, target, eps, self.limits)
         self.frame = _frame(system, self.limits)
         self.inverse = np.linalg.inv(self.frame)
         self.attractor, self.starts = self.frame @ system.attractor, system.starts @ self.frame.T

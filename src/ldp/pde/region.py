@@ -1,5 +1,6 @@
 """The part of a box outside the target, as curved triangles with numbered nodes."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -30,17 +31,37 @@ class Curves:
 
     def __init__(self, problem: Problem, box: np.ndarray) -> None:
         self.problem, self.box = problem, box
-        self.closed = (box == problem.limits).ravel()
+        self.closed = ((box == problem.limits) & ~problem.traps).ravel()
+
+    def _lines(self, axis: int, count: int) -> np.ndarray:
+        """Even grid lines, and geometric ones towards a limit where the noise dies away.
+
+        They go deep only if the target lies along that side, as tau is then singular there.
+        """
+        problem, across = self.problem, np.arange(2) == axis
+        lines = [even := np.linspace(self.box[axis, 0], self.box[axis, 1], count + 1)]
+        for side, inner in (even[:2], even[:-3:-1]):
+            beside = side + (inner - side) * np.array([-1e-9, 1e-9])[:, None, None]
+            walled = (problem.level(np.where(across, beside, np.linspace(*self.box.T))) >= 0).any(axis=0).mean() > 0.2
+            layers = side + (inner - side) * 0.25 ** np.arange(12 if walled else 3)
+            variance = problem.diffusion(np.where(across, np.append(layers, side)[:, None], problem.attractor))[
+                2 * axis
+            ]
+            lines.append(layers[1:][(variance[:-2] > 3 * variance[-1]) & (side in problem.limits[axis])])
+        return np.unique(np.concatenate(lines))
 
     def background(self, counts: np.ndarray) -> Mesh:
         """A mesh of the box, fine enough to be cut."""
-        mesh, problem = Mesh.of_box(self.box, counts), self.problem
+        mesh, problem = Mesh.of_grid(*map(self._lines, range(2), counts)), self.problem
         for which in (slice(problem.wall_count), slice(problem.wall_count, None)):
             mesh = mesh.following(problem.heights, problem.slopes, which)
         return mesh
 
     def heights(self, x: np.ndarray) -> np.ndarray:
         return np.hstack([x @ INWARDS.T - INWARDS.sum(axis=1) * self.box.ravel(), self.problem.heights(x)])
+
+    def height(self, k: int, x: np.ndarray) -> np.ndarray:
+        return self.heights(x)[:, k]
 
     def distances(self, x: np.ndarray, unit: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The signed distance to each curve, to first order, and the curves' normals."""
@@ -70,19 +91,19 @@ class Region:
         signs = np.sign(curves.heights(mesh.points)[:, :4]).astype(int)
         for k in range(4, 4 + curves.problem.curve_count):
             on = np.abs(curves.distances(mesh.points, unit)[0][:, k]) < 1e-9
-            side = np.where(on, 0, np.where(curves.heights(mesh.points)[:, k] > 0, 1, -1))
-            mesh, signs, older = cut(mesh, lambda x, k=k: curves.heights(x)[:, k], np.column_stack([signs, side]))
+            side = np.where(on, 0, np.where(curves.height(k, mesh.points) > 0, 1, -1))
+            mesh, signs, older = cut(mesh, partial(curves.height, k), np.column_stack([signs, side]))
             parents = parents[older]
 
         corners, shortest = (signs == 0).sum(axis=1) > 1, np.full(len(mesh.points), np.inf)
-        np.minimum.at(shortest, mesh.cells[:, OPPOSITE], mesh.lengths[..., None])
+        np.minimum.at(shortest, mesh.edges, np.linalg.norm(np.diff(mesh.points[mesh.edges], axis=1) / unit, axis=-1))
         points = mesh.points.copy()
         points[corners] = curves.project(points[corners], signs[corners] == 0, unit, shortest[corners] / 2)
 
         votes = signs[mesh.cells].sum(axis=1)
         outside = ~curves.inside(np.where(votes == 0, curves.heights(points[mesh.cells].mean(axis=1)), votes) > 0)
         used, cells = np.unique(mesh.cells[outside], return_inverse=True)
-        self.mesh, self.signs = Mesh(points[used], cells.reshape(-1, 3), unit), signs[used]
+        self.mesh, self.signs = Mesh(points[used], cells.reshape(-1, 3), mesh.lines), signs[used]
         self.curves, self.parents = curves, parents[outside]
 
     def nodes(self, element: Element) -> Nodes:
@@ -106,7 +127,7 @@ class Region:
 
     def _positions(self, element: Element, on_edges: np.ndarray, on: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Edges bend to the curves that `on` marks. Those of a cell that this would fold stay straight."""
-        mesh, inner, bent = self.mesh, element.degree - 1, on.any(axis=1)
+        mesh, inner, bent = self.mesh, element.degree - 1, np.any(on, axis=1)
         first, second = mesh.points[mesh.edges[bent].T]
         chords = (first[:, None] + element.knots[:, None] * (second - first)[:, None]).reshape(-1, 2)
         reach = np.repeat(np.linalg.norm((second - first) / mesh.unit, axis=1), inner)
@@ -122,4 +143,4 @@ class Region:
         )
         shifts[folding] = 0
         x[curved] += element.blend @ shifts.reshape(-1, 2)[on_edges[curved]]
-        return x, np.isin(mesh.cell_edges, folding).any(axis=1)
+        return x, np.any(np.isin(mesh.cell_edges, folding), axis=1)

@@ -50,7 +50,7 @@ def renew(
         chances, (astray, time, steps) = fields[:, :-3], fields[:, -3:].T
         if np.abs(steps).max() < 1e10 or attempt == 3 or len(pins) >= MAX_PINS:
             break
-        pins = np.append(pins, np.argmax(np.abs(steps)))
+        pins = np.append(pins, np.flatnonzero(free)[np.argmax(np.abs(lu.solve(np.ones(free.sum()))))])
 
     pinned = matrix[pins]
     gaps, visits = _chain(-pinned @ chances, load[pins] - pinned @ time, start @ chances[:, :-1])

@@ -18,7 +18,7 @@ MARGIN = 16
 
 
 class Survey(NamedTuple):
-    """The `box`, the `wells` that matter, and the cells to begin with along each axis."""
+    """The `box`, the `wells` in it, and the cells to begin with along each axis."""
 
     box: np.ndarray
     wells: np.ndarray
@@ -61,7 +61,7 @@ class Grid:
 
 
 def _lattice(box: np.ndarray, size: int) -> np.ndarray:
-    return np.stack(np.meshgrid(*np.linspace(*box.T, size).T, indexing="ij"), axis=-1)
+    return np.stack(np.meshgrid(*np.linspace(box[:, 0], box[:, 1], size).T, indexing="ij"), axis=-1)
 
 
 def _hull(points: np.ndarray, pad: np.ndarray, limits: np.ndarray) -> np.ndarray:
@@ -142,7 +142,8 @@ def survey(problem: Problem, way: np.ndarray, fixed: np.ndarray) -> Survey:
     there = grid.action(np.vstack([wells, problem.starts]))[grid.index(others)]
     returns = [grid.action(well[None]) for well in others]
     back = np.array([min(grid.barrier(action), action[grid.index(wells)[0]]) for action in returns])
-    if not (matter := there - back < MARGIN * eps).any():
-        return first
-    wells = np.vstack([wells, others[matter]])
-    return _enclose(problem, _hull(np.vstack([first.box.T, wells]), np.zeros(2), limits), wells)
+    if (matter := there - back < MARGIN * eps).any():
+        wells = np.vstack([wells, others[matter]])
+        first = _enclose(problem, _hull(np.vstack([first.box.T, wells]), np.zeros(2), limits), wells)
+    enclosed = ((others >= first.box[:, 0]) & (others <= first.box[:, 1])).all(axis=1)
+    return first._replace(wells=np.vstack([problem.attractor, others[enclosed]]))
