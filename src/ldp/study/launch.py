@@ -6,6 +6,7 @@ from contextlib import chdir
 from pathlib import Path
 
 from snakemake.cli import args_to_api, parse_args
+from snakemake.logging import logger
 
 from ldp.locations import BUNDLE
 
@@ -39,6 +40,7 @@ def launch(study: Path, out: Path, options: Sequence[str]) -> tuple[int, bool]:
     parser, arguments = parse_args([*own, "--scheduler", "greedy", "--keep-going", *given])
     if arguments.report:
         arguments.report = Path(arguments.report).absolute()
+    logger.addFilter(lambda record: not str(record.msg).startswith(("Select jobs", "Execute ")))
     with chdir(Path.cwd()):  # Snakemake changes folder
         succeeded = args_to_api(arguments, parser)
     return int(not succeeded), succeeded and not any(getattr(arguments, name) for name in _NOT_A_RUN)

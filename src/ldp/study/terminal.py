@@ -2,6 +2,7 @@
 
 import csv
 import math
+import re
 import textwrap
 from collections import Counter
 from collections.abc import Sequence
@@ -14,6 +15,7 @@ from ldp.study.plan import Plan
 
 MOST_ROWS = 60
 _MOST_LINES = 12
+_GUARD = re.compile(r"^'(?=\s*[-=+@])")  # what keeps a spreadsheet from running a name
 
 
 def describe(cases: Sequence[Case]) -> str:
@@ -99,7 +101,7 @@ def show_answers(out: Path) -> bool:
 
 def _rows(out: Path, table: str) -> list[dict[str, str]]:
     with (out / "tables" / f"{table}.csv").open(newline="", encoding="utf-8") as file:
-        return list(csv.DictReader(file))
+        return [{key: _GUARD.sub("", cell) for key, cell in row.items()} for row in csv.DictReader(file)]
 
 
 def _time(row: dict[str, str]) -> str:

@@ -49,7 +49,7 @@ class Study:
         self.besides_tables = [self.path(out) for out, job in self.jobs.items() if job.rule in ("figures", "density")]
         self.tables = {name: self.path(f"tables/{name}.csv") for name in TABLES}
         os.environ.update(LDP_PYTHON=sys.executable, LDP_SCRIPTS=str(BUNDLE / "scripts"))
-        if main and workflow.is_main_process and workflow.dag_settings is not None:
+        if main and workflow.is_main_process:
             self._make_resumable(workflow)
 
     def path(self, pattern: str) -> str:
@@ -59,13 +59,21 @@ class Study:
         return Stage(self, pattern)
 
     def _make_resumable(self, workflow: Any) -> None:
-        """Let the same command finish a killed run, and renew results that Snakemake has lost its records of."""
-        workflow.dag_settings.force_incomplete = True
-        if workflow.execution_settings is not None:
-            workflow.execution_settings.lock = False  # its lock outlives a killed run; `lock` below does not
-            if not workflow.dag_settings.targets:
-                stale = {self.path(output) for output, job in self.jobs.items() if self._is_stale(job)}
-                workflow.dag_settings.forcerun = {*workflow.dag_settings.forcerun, *stale}
+        """Let the same command finish a killed run, and renew results that Snakemake has lost its records of.
+
+        Snakemake gives a Snakefile no hook between reading its options and building the DAG, hence the wrapper.
+        """
+        prepare_dag = workflow._prepare_dag
+
+        def prepare_resumable_dag(**options: Any) -> None:
+            settings = workflow.dag_settings
+            settings.force_incomplete = True
+            if not settings.targets:
+                stale = (self.path(output) for output, job in self.jobs.items() if self._is_stale(job))
+                settings.forcerun = {*settings.forcerun, *stale}
+            prepare_dag(**options | {"nolock": True})  # its lock outlives a killed run, and `lock` below does not
+
+        workflow._prepare_dag = prepare_resumable_dag
 
     def _is_stale(self, job: Job) -> bool:
         if not job.output.endswith(".nc") or not (path := self.results / job.output).is_file():
