@@ -93,10 +93,10 @@ def until_goal(system: System, run: Run) -> tuple[int, float, float, float]:
     return found
 
 
-def race(seeds: int, epochs: int) -> None:
+def race(seeds: list[int], epochs: int) -> None:
     system = paper_system()
     print("| Seed | Recipe | Steps | CPU s | e_V | e_l | Time over gauss_newton's |\n|---|---|---|---|---|---|---|")
-    for seed in range(seeds):
+    for seed in seeds:
         points = collocation_set(system, BOX, 1000, seed)
         ours = until_goal(system, gauss_newton(system, points, seed))
         theirs = until_goal(system, eager(system, points, seed, PaperOptions(epochs=epochs)))
@@ -128,7 +128,7 @@ def accuracy() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--accuracy", action="store_true", help="print the table over seeds and sizes instead")
-    parser.add_argument("--seeds", type=int, default=1, help="number of seeds to race")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[2], help="the seeds to race")
     parser.add_argument("--epochs", type=int, default=100_000, help="epochs after which the eager run is given up")
     arguments = parser.parse_args()
     threadpool_limits(1)

@@ -30,14 +30,14 @@ def test_a_tube_follows_the_path_and_ends_at_the_saddle(known):
     x = np.linspace(-1, 0, 50)
     guide = xr.Dataset(
         {
-            "status": "ok",
+            "channel_prefactor": 0.58,
             "channel_regime": "separatrix",
             "path": (("point", "variable"), np.column_stack([x, 0 * x])),
             "path_action": ("point", (x**2 - 1) ** 2 / 2),
             "path_hessian": (("point", "variable", "variable_"), np.full((50, 2, 2), np.nan)),
         }
     ).expand_dims("channel")
-    guide["status"] = "ok"
+    guide["prefactor"] = 0.58
     box = choose_box(system, [guide])
     np.testing.assert_allclose(box, [[-1.2, 0], [-0.22, 0.22]], atol=0.05)
     points = collocation_set(system, box, 1000, 0, [guide])["points"].values

@@ -18,22 +18,17 @@ def assess(system: System, network: xr.Dataset) -> xr.Dataset:
     net, held_out = Network.from_dataset(network), network["held_out"].values
     result = grid(system, network)
     x, dims = result["position"].values, result["position"].dims
-    misfit, errors = np.nan, {"V": np.nan, "l": np.nan}
-    if np.isfinite(net.weights).all():
-        misfit = rms_residual(system, net, held_out)
-    test = np.vstack([held_out, x[result["covered"].values & (system.box is not None)]])
+    misfit = e_v = e_l = np.nan
     with np.errstate(all="ignore"):
         learned, exact = _learned(system, net, x), _exact(system, x)
-        if system.exact_quasipotential is not None and len(test):
-            for name, found, true in zip(errors, _learned(system, net, test), _exact(system, test), strict=True):
-                errors[name] = _largest(found - true) / _largest(true)
-            # A gradient system has l = 0, so its error is measured against the drift.
-            drift, l = _largest(system.drift(test)), _exact(system, test)[1]
-            if _largest(l) < 1e-20 * drift:
-                errors["l"] = _largest(_learned(system, net, test)[1] - l) / drift
+        if np.isfinite(net.weights).all():
+            misfit = rms_residual(system, net, held_out)
+            e_v, e_l = _errors(
+                system, net, np.vstack([held_out, x[result["covered"].values & (system.box is not None)]])
+            )
         return result.assign(
-            e_V=((), errors["V"], {"long_name": "largest squared error of V over largest square", "units": "1"}),
-            e_l=((), errors["l"], {"long_name": "largest squared error of l over largest square", "units": "1"}),
+            e_V=((), e_v, {"long_name": "largest squared error of V over largest square", "units": "1"}),
+            e_l=((), e_l, {"long_name": "largest squared error of l over largest square", "units": "1"}),
             residual=((), misfit, {"long_name": "rms Hamilton-Jacobi residual on held-out points", "units": "1"}),
             V=(dims[:-1], learned[0], {"long_name": "learned quasipotential"}),
             l=(dims, learned[1], {"long_name": "learned rotational part of the drift"}),
@@ -70,6 +65,13 @@ def grid(system: System, network: xr.Dataset) -> xr.Dataset:
             dim: (dim, axis, {"long_name": name}) for dim, axis, name in zip(dims, axes, system.variables, strict=False)
         },
     )
+
+
+def _errors(system: System, net: Network, x: np.ndarray) -> tuple[float, float]:
+    """e_V and e_l. A gradient system has l = 0, so its e_l is relative to the drift."""
+    (v, l), (exact_v, exact_l), drift = _learned(system, net, x), _exact(system, x), _largest(system.drift(x))
+    size = _largest(exact_l) if _largest(exact_l) > 1e-20 * drift else drift
+    return _largest(v - exact_v) / _largest(exact_v), _largest(l - exact_l) / size
 
 
 def _learned(system: System, net: Network, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

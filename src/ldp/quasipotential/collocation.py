@@ -97,9 +97,9 @@ def _draw(system: System, region: Region, box: np.ndarray, count: int, seed: tup
 
 
 def _tubes(system: System, guides: Sequence[xr.Dataset]) -> Region | None:
-    """Equal shares of the points for each path: of the guides that are ok if there are any, else of all."""
-    guides = [guide for guide in guides if guide["status"] == "ok"] or guides
+    """Equal shares of the points for each path that has a prefactor, or for every path if none has."""
     channels = [guide.isel(channel=k) for guide in guides for k in range(guide.sizes["channel"])]
+    channels = [c for c in channels if np.isfinite(c["prefactor"] * c["channel_prefactor"])] or channels
     tubes = [_tube(system, c) for c in channels if np.isfinite(c["path"]).all() and c["path_action"][-1] > 0]
     if not tubes:
         return None

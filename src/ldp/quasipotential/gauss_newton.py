@@ -127,7 +127,12 @@ def fit(system: System, points: np.ndarray, options: GaussNewtonOptions, seed: i
     ansatz = Ansatz(system, first, widths, device)
     crowd = crowd_saddles(system, first)
     descent, whole = Descent(ansatz.start(seed)), ansatz.block(ansatz.outwards(np.vstack([first, crowd])))
-    stages = chain(_grow(descent, whole, len(first) + len(crowd)), _converge(descent, whole, options.tolerance))
+    # In a stiff system the slow motion makes up only a small part of the residual.
+    rates = np.abs(np.linalg.eigvals(system.jacobian(system.attractor)))
+    foreseen = FORESEEN * min(1, 10 * rates.min() / rates.max())
+    stages = chain(
+        _grow(descent, whole, len(first) + len(crowd), foreseen), _converge(descent, whole, options.tolerance)
+    )
     history = list(islice(stages, options.steps))
     if len(points) > len(first):
         parts = np.array_split(ansatz.outwards(np.vstack([points, crowd])), -(-len(points) // BLOCK))
@@ -138,12 +143,12 @@ def fit(system: System, points: np.ndarray, options: GaussNewtonOptions, seed: i
     return Fit(ansatz.network(descent.weights), steps, np.array(history), time.process_time() - began)
 
 
-def _grow(descent: Descent, whole: Block, outer: int) -> Iterator[float]:
+def _grow(descent: Descent, whole: Block, outer: int, foreseen: float) -> Iterator[float]:
     """Admit the last `outer` points in order, with a step after each batch. Yields the losses."""
     total = whole.z.shape[1]
     count = total - outer
     while count < total:
-        surprises = (whole(descent.weights).r[count:].abs() > FORESEEN).nonzero()
+        surprises = (whole(descent.weights).r[count:].abs() > foreseen).nonzero()
         count += 1 + int(np.clip(int(surprises[0]) if len(surprises) else outer, *np.multiply(GROWTH, outer)))
         descent.use([whole.first(count)])
         descent.step()

@@ -10,7 +10,7 @@ class GaussNewtonOptions(Options):
 
     depth: Count = Field(2, description="Number of hidden layers.")
     width: Count | None = Field(None, description="Units per hidden layer; by default 10 to 24, by problem size.")
-    steps: Count = Field(600, description="Most Levenberg-Marquardt steps.")
+    steps: Count = Field(1000, description="Most Levenberg-Marquardt steps.")
     tolerance: Positive = Field(2e-7, description="Root-mean-square residual at which training stops.")
 
     def width_for(self, dimension: int, n_points: int) -> int:

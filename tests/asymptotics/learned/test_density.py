@@ -15,14 +15,14 @@ def density(system, options=None):
 
 @pytest.mark.parametrize(("calculus", "power"), [("ito", 1), ("stratonovich", 0.5)])
 def test_one_dimension_with_state_dependent_noise(calculus, power):
-    """The exact density is exp(-V / eps) over a, or over its root. Nothing is given beyond the threshold at 1."""
+    """The exact density is exp(-V / eps) over a, or over its root. Nothing is given at or past the threshold, 1."""
     keys = {"drift": "N*(N - 1)*(3 - N)", "noise": "sqrt(N^2/4 + N)", "calculus": calculus}
     result = density(System(variables="N", attractor=3, box=[[0.8, 4]], **keys))
     n = result["grid_x"].values
     exact = np.sqrt(12 / 5.25 / (2 * np.pi)) * (5.25 / (n**2 / 4 + n)) ** power
     assert result["status"] == "ok"
-    np.testing.assert_allclose(result["C"][n > 1.01], exact[n > 1.01], rtol=1e-3)
-    assert result["C"][n < 0.99].isnull().all()
+    np.testing.assert_allclose(result["C"][n > 1.2], exact[n > 1.2], rtol=1e-3)
+    assert result["C"][n < 1.01].isnull().all()
 
 
 def test_two_dimensions(known, tmp_path):

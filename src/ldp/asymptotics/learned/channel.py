@@ -32,13 +32,13 @@ def learned_channel(flow: Uphill, target: Target, guide: xr.Dataset, options: Le
     try:
         if regime == "boundary":
             end, curvature, rate = _on_wall(flow, target, end)
-            start, saddle = end, None
+            start, limits = end, []
         else:
             rate = float(np.linalg.eigvals(system.jacobian(end)).real.max())
-            end, start = _at_saddle(flow, end, guide["path"].values)
-            curvature, saddle = net.hessian(end), end
+            end, start = _at_saddle(flow, end, guide["path"].values, options.delta1)
+            curvature, limits = net.hessian(end), [] if options.delta1 else [end]
         channel = replace(channel, action=float(net.value(end)), exit_point=end)
-        path, times, integral = _path(flow, start, saddle, options)
+        path, times, integral = _path(flow, start, limits, options.delta2)
     except Lost as cause:
         return replace(channel, note=str(cause)), math.nan
     ratio = log_ratio(curvature, np.linalg.inv(system.covariance), integral)
@@ -76,22 +76,28 @@ def _on_wall(flow: Uphill, target: Target, guess: np.ndarray) -> tuple[np.ndarra
     raise Lost("its V has no minimum on the wall near the exit point")
 
 
-def _at_saddle(flow: Uphill, saddle: np.ndarray, path: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The network's saddle, and a point just before it on the one path that ends there from the side of `path`."""
+def _at_saddle(flow: Uphill, saddle: np.ndarray, path: np.ndarray, cut: float | None) -> tuple[np.ndarray, np.ndarray]:
+    """The network's saddle, and where its path ends, on the same side as `path`.
+
+    That is just before the saddle on the one path that leads there, or `cut` along the drift's unstable direction.
+    """
     if (rest := flow.rest_point(saddle)) is not None:
-        rates, vectors = np.linalg.eig(flow.jacobian(rest))
+        rates, vectors = np.linalg.eig(-flow.system.jacobian(saddle) if cut else flow.jacobian(rest))
         if rates.real.min() < 0:
             k, distances = rates.real.argmin(), flow.distance(path, saddle)
             before = path[distances > 0.02 * distances.max()][-1] - saddle
             direction = vectors[:, k].real * np.sign(np.linalg.lstsq(vectors, before)[0][k].real)
-            return rest, rest + NEAR * direction / np.linalg.norm(direction / flow.sizes)
+            return rest, rest + (cut or NEAR / np.linalg.norm(direction / flow.sizes)) * direction
     raise Lost("its V has no saddle near the drift's")
 
 
 def _path(
-    flow: Uphill, start: np.ndarray, saddle: np.ndarray | None, options: LearnedOptions
+    flow: Uphill, start: np.ndarray, limits: list[np.ndarray], cut: float | None
 ) -> tuple[np.ndarray, np.ndarray, float]:
-    """The path from the attractor to `start` at even steps of length, its times, and I."""
+    """The path from the attractor to `start` at even steps of length, its times, and I from `cut` onwards.
+
+    `limits` holds the saddle if I is to be taken to its limit there.
+    """
     if (home := flow.rest_point(flow.system.attractor)) is None:
         raise Lost("its V has no minimum near the attractor")
     steps = []
@@ -103,12 +109,10 @@ def _path(
         raise Lost("its path does not lead back to the attractor")
     times, weights, x = (np.concatenate(column)[::-1] for column in zip(*steps, strict=True))
 
-    limits = []
-    for rest, cut in ((home, options.delta2), (saddle, options.delta1)):
-        if rest is not None and cut is None:
-            limits.append(rest)
-        elif rest is not None:
-            weights = weights * (np.linalg.norm(x - rest, axis=1) > cut)
+    if cut:
+        weights = weights * (np.linalg.norm(x - home, axis=1) > cut)
+    else:
+        limits = [*limits, home]
     integral = float(np.sum(weights * flow.integrand(x, limits)))
 
     x, times = np.vstack([x, start]), np.r_[times, 0]

@@ -9,8 +9,9 @@ from ldp.model.system import System
 from ldp.quasipotential.assessment import grid
 from ldp.quasipotential.residual import REMEDY
 
-TOLERANCE = 1e-4  # estimated error of V at a node, as a fraction of V, up to which C is given there
+TOLERANCE = 3e-5  # estimated error of V at a node, as a fraction of V, up to which C is given there
 NEAR = 1e-4  # how closely a path approaches the attractor, in box widths
+SLOW = 0.03  # a path rests at a saddle if the drift falls below this fraction of the attractor's weakest pull
 
 
 def wkb_density(system: System, network: xr.Dataset) -> xr.Dataset:
@@ -48,20 +49,26 @@ def wkb_density(system: System, network: xr.Dataset) -> xr.Dataset:
 
 
 def _integrals(flow: Uphill, starts: np.ndarray) -> np.ndarray:
-    """I and the integral of |h(x, grad V)| along the path to each start; NaN where that is not from the attractor."""
+    """I and the integral of |h(x, grad V)| along the path to each start.
+
+    They are NaN unless it comes from the attractor without resting at a saddle: the form fails on the basin's edge.
+    """
     system, home = flow.system, flow.system.attractor
     totals, x, left = np.zeros((2, len(starts))), starts.copy(), np.arange(len(starts))
-    span, steps = 2 / stability(system, home), 0
-    # In stages, so that paths which have arrived or strayed are dropped.
+    slowest, steps = stability(system, home), 0
+    # In stages, so that paths which have arrived or are lost can be dropped.
     for _ in range(30):
         for times, weights, nodes, ends in flow.backwards(x[left], tolerance=1e-5, nodes=2):
-            momentum = flow.net.gradient(nodes)
-            energy = np.vecdot(momentum, system.drift(nodes) + flow.drift(nodes)) / 2
+            b, p = system.drift(nodes), flow.net.gradient(nodes)
+            energy = np.vecdot(p, b + np.matvec(system.diffusion(nodes), p) / 2)
             totals[:, left] += weights @ np.stack([flow.integrand(nodes, [home]), np.abs(energy)])
+            resting = np.linalg.norm(b / flow.sizes, axis=-1) / slowest < SLOW * flow.distance(nodes, home) - NEAR
+            totals[:, left[resting.any(axis=0)]] = np.nan
             x[left], steps = ends, steps + 1
-            if times[-1] < -span or steps > MOST_STEPS:
+            if -times[-1] * slowest > 2 or steps > MOST_STEPS:
                 break
-        left = left[(flow.distance(x[left], home) > NEAR) & (flow.outside(x[left]) < flow.margin / 2)]
+        going = (flow.distance(x, home) > NEAR) & (flow.outside(x) < flow.margin / 2) & np.isfinite(totals[0])
+        left = np.flatnonzero(going)
         if not len(left) or steps > MOST_STEPS:
             break
     return np.where(flow.distance(x, home) <= NEAR, totals, np.nan)

@@ -1,5 +1,6 @@
 """The most probable paths of a learned quasipotential: dx/dt = b + a grad V."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -11,7 +12,7 @@ from ldp.model.fixed_points import newton_step
 from ldp.model.system import System
 from ldp.quasipotential.network import Network
 
-LINGER = 0.02  # the radius of a fixed point's neighbourhood, in box widths
+LINGER = 0.01  # the radius of a fixed point's neighbourhood, in box widths
 MOST_STEPS = 4000
 
 
@@ -82,7 +83,8 @@ class Uphill:
         solver = LSODA(velocity, 0, starts.ravel(), np.inf, rtol=tolerance, atol=floor, lband=band, uband=band)
         places, weights = np.polynomial.legendre.leggauss(nodes)
         for _ in range(MOST_STEPS):
-            solver.step()
+            with warnings.catch_warnings(action="ignore"):  # a failure shows as a path that never arrives
+                solver.step()
             if solver.status != "running":
                 return
             half = solver.step_size / 2
