@@ -15,8 +15,8 @@ from ldp.pde.survey import Survey, survey, widened
 
 DEGREE = 6
 """Meshes are adapted at this degree. The answer comes from a higher one, and its error from their difference."""
-DEEPEST = 300
-"""Past this barrier over eps no mesh that fits in memory resolves the well."""
+DEEPEST = 200
+"""Past this barrier over eps no mesh is tried: the default budget runs out well before it."""
 
 
 def _gain(lower: Solution, higher: Solution) -> float:
@@ -108,7 +108,7 @@ def solve_plane(
     """The exit time, the `cells` of the last mesh, and its `leak`. The cost grows about as (barrier / eps)^2."""
     others = "use weighted_ensemble, or the refined formula, which is accurate at small eps"
     if guide is not None and (depth := float(guide["barrier"]) / eps) > DEEPEST:
-        return exit_time(eps, status="skipped", note=f"barrier/eps is {depth:.0f}, too deep for any mesh; {others}")
+        return exit_time(eps, status="skipped", note=f"barrier/eps is {depth:.0f}, too deep for a mesh; {others}")
     problem = Problem(system, target, eps)
     search = Search(
         problem, survey(problem, *(points @ problem.frame.T for points in _landmarks(target, guide))), options
