@@ -85,3 +85,15 @@ def test_a_walker_outside_the_domain_is_lost_there_and_is_no_exit():
     x, exits, times, lost = run(System(variables="x", drift="1 - sqrt(x)", attractor=1), "x >= 3", 0.5, 0.01, 500)
     assert lost.any() and (exits + lost == 1).all() and np.isfinite(times).all()
     assert (x[lost] < 0).all()
+
+
+def test_noise_with_prescribed_totals_ends_there_and_is_still_brownian():
+    totals = np.random.default_rng(0).normal(0, np.sqrt(8), (2, 64_000))
+
+    def moved(target):
+        x = np.zeros((1, 63_990, 2))
+        stepper = make_stepper(FREE, target, 1.0, 1 / 8)._replace(totals=totals.copy())
+        return x[0], advance(stepper, x, 8, stream_key(0), True)[0][0]
+
+    np.testing.assert_allclose(moved(None)[0], totals.T[:63_990] / np.sqrt(8), atol=1e-5)
+    assert agrees(moved(Target(FREE, "x >= 1"))[1] > 0, 2 * stats.norm.sf(1))

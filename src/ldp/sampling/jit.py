@@ -18,7 +18,7 @@ import platformdirs
 from llvmlite import binding
 
 # Fused multiply-add and reciprocals only: NaN and infinity keep their meaning, and sums keep their order.
-ARITHMETIC = {"error_model": "numpy", "fastmath": {"contract", "arcp", "nsz"}}
+ARITHMETIC: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract", "arcp", "nsz"}}
 
 
 def digest(*parts: str | bytes) -> str:

@@ -16,10 +16,8 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.cpython.unsafe.numbers import trailing_zeros as first_lane
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
-
-__all__ = ["LANES", "NEAR", "SIGNATURE", "call_step", "first_lane"]
 
 LANES = 64
 # A wall is near if the product of the two distances is below this. Otherwise the chance of crossing is under 1e-5.
@@ -27,8 +25,7 @@ NEAR = 6.0
 SIGNATURE = types.int64(types.CPointer(types.float64), types.CPointer(types.float64))
 
 
-@intrinsic
-def call_step(typing_context: Any, step: Any, frame: Any, constants: Any) -> Any:
+def _call_step(typing_context: Any, step: Any, frame: Any, constants: Any) -> Any:
     """Call a generated step by its address. Callers thus have the same types for every system, and compile once."""
 
     def build(context: Any, builder: Any, signature: Any, addresses: Any) -> Any:
@@ -37,3 +34,7 @@ def call_step(typing_context: Any, step: Any, frame: Any, constants: Any) -> Any
         return builder.call(function, [builder.inttoptr(address, pointer) for address in addresses[1:]])
 
     return types.int64(types.intp, types.intp, types.intp), build
+
+
+call_step: Any = intrinsic(_call_step)
+first_lane: Any = trailing_zeros

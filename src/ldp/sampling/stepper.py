@@ -33,6 +33,9 @@ class Stepper(NamedTuple):
     noise_dim: int
     draws: int
     clauses: np.ndarray  # (clause, wall), true where the clause holds the wall
+    # (noise, walker rounded up to LANES). If not empty, the sum of each walker's normals over the next call, which
+    # uses it up. This is for stratified sampling, and needs one chain and recycling, which keep the lanes in step.
+    totals: np.ndarray = np.empty((0, 0))
 
 
 def make_stepper(system: System, target: Target | None, eps: float, dt: float, scheme: Scheme = "heun") -> Stepper:
@@ -45,6 +48,71 @@ def make_stepper(system: System, target: Target | None, eps: float, dt: float, s
     return Stepper(
         float(dt), float(eps), starts, lag, load(source).address, constants, system.noise_dim, draws, clauses
     )
+
+
+@kernel(forceinline=True, _nrt=False)
+def _list_lanes(bits: int, listed: np.ndarray) -> int:
+    count = 0
+    while bits:
+        listed[count] = first_lane(bits)
+        bits, count = bits & (bits - 1), count + 1
+    return count
+
+
+@kernel(_nrt=False)
+def _turn_over(
+    x: np.ndarray,
+    frames: np.ndarray,
+    running: np.ndarray,
+    owner: np.ndarray,
+    begun: np.ndarray,
+    listed: np.ndarray,
+    tick: int,
+    steps: int,
+    queued: int,
+) -> tuple[int, int]:
+    """Return to `x` the walkers that have taken their steps, and give the free lanes to those from `queued` on.
+
+    Returns the tick at which the next walker will have taken its steps, and the first walker still waiting.
+    """
+    chains, walkers, n = x.shape
+    done = 0
+    for lane in range(LANES):
+        done |= (tick - begun[lane] >= steps) << lane
+    for chain in range(chains):
+        count = _list_lanes(running[chain] & done, listed)
+        running[chain] &= ~done
+        for i in range(n):
+            for k in range(count):
+                x[chain, owner[listed[k]], i] = frames[chain, i, listed[k]]
+
+    count, taken = min(_list_lanes(~(running[0] | running[1]), listed), walkers - queued), np.int64(0)
+    for k in range(count):
+        owner[listed[k]], begun[listed[k]] = queued + k, tick
+        taken |= 1 << np.int64(listed[k])
+    for chain in range(chains):
+        running[chain] |= taken
+        for i in range(n):
+            for k in range(count):
+                frames[chain, i, listed[k]] = x[chain, np.uint64(queued + k), i]
+
+    busy, earliest = running[0] | running[1], tick
+    for lane in range(LANES):
+        earliest = min(earliest, begun[lane] if busy >> lane & 1 else tick)
+    return earliest + steps, queued + count
+
+
+@kernel(forceinline=True, _nrt=False)
+def _bridge(frames: np.ndarray, row: int, totals: np.ndarray, first: np.uint64, steps: int) -> None:
+    """Condition the normals from `row` on: with those of the `steps` - 1 steps to come, they will sum to `totals`."""
+    share = 1 / steps
+    free = math.sqrt(1 - share)
+    for j in range(len(totals)):
+        for lane in range(LANES):
+            walker = first + np.uint64(lane)
+            z = share * totals[j, walker] + free * frames[0, row + j, lane]
+            frames[0, row + j, lane] = z
+            totals[j, walker] -= z
 
 
 @kernel
@@ -62,9 +130,12 @@ def advance(
     """
     chains, walkers, n = x.shape
     m, walls, draws = stepper.noise_dim, stepper.clauses.shape[1], stepper.draws
-    exits = np.empty((chains, walkers), np.int64)
+    exits = np.zeros((chains, walkers), np.int64)
     times = np.empty((chains, walkers))
-    lost = np.empty((chains, walkers), np.bool_)
+    lost = np.zeros((chains, walkers), np.bool_)
+    for chain in range(chains):
+        for k in range(walkers):
+            times[chain, k] = math.inf
 
     rows = n + draws + 1 + walls * (2 + m)
     # Frames start on a cache line, so that no vector straddles two.
@@ -85,28 +156,12 @@ def advance(
     pool = np.empty(2 * size * max(1, POOL_ROWS // (2 * draws)), np.float32)
     bits, used = np.empty(len(pool) // 2, np.uint64), len(pool)
 
-    owner, begun = np.empty(LANES, np.int64), np.empty(LANES, np.int64)
+    owner, listed, begun = np.empty(LANES, np.uint64), np.empty(LANES, np.uint64), np.zeros(LANES, np.int64)
     running = np.zeros(2, np.int64)  # for each chain, one bit for each lane
     tick, deadline, queued = 0, 0, 0
     while True:
         if tick >= deadline:
-            deadline = tick + steps
-            for lane in range(LANES):
-                bit = 1 << lane
-                for chain in range(chains):
-                    if running[chain] & bit and tick - begun[lane] >= steps:
-                        running[chain] ^= bit
-                        for i in range(n):
-                            x[chain, owner[lane], i] = frames[chain, i, lane]
-                if (running[0] | running[1]) & bit:
-                    deadline = min(deadline, begun[lane] + steps)
-                elif queued < walkers:
-                    for chain in range(chains):
-                        running[chain] |= bit
-                        exits[chain, queued], times[chain, queued], lost[chain, queued] = 0, math.inf, False
-                        for i in range(n):
-                            frames[chain, i, lane] = x[chain, queued, i]
-                    owner[lane], begun[lane], queued = queued, tick, queued + 1
+            deadline, queued = _turn_over(x, frames, running, owner, begun, listed, tick, steps, queued)
             if not running[0] | running[1]:
                 return exits, times, lost
             if deadline <= tick:
@@ -122,6 +177,8 @@ def advance(
                     used = 0
                 for i in range(size):
                     cells[np.uint64(first + i)] = pool[np.uint64(used + i)]
+                if len(stepper.totals):
+                    _bridge(frames, n, stepper.totals, owner[0], deadline - tick)
                 tick, used = tick + 1, used + size
             else:
                 for i in range(size):
@@ -134,7 +191,7 @@ def advance(
             while events:
                 lane = first_lane(events)
                 events ^= 1 << lane
-                walker = owner[lane]
+                walker = np.int64(owner[lane])
                 for j in range(m * chain):
                     bend[j] = frames[1, n + j, lane] - frames[0, n + j, lane] / ROOT_HALF
                 piece, lane_key = 1 if chain else 3 - tick % 2, mix(crossing_key, (tick - 1) // 2 * LANES + lane)

@@ -56,9 +56,9 @@ class Planner:
         return PAIR * paths * tau / dt
 
     def over_budget(self, reason: str) -> Refusal:
-        if self.losses:
-            return Refusal("not_applicable", lost_note(self.simulator.system, self.losses[-1]))
         remedy = "use weighted_ensemble, or raise monte_carlo's budget or rel_error"
+        if self.losses:
+            remedy += f"; at a larger step, {lost_note(self.simulator.system, self.losses[-1])}"
         return Refusal("skipped", f"{reason}, and the budget is {self.options.budget:.1e}; {remedy}")
 
     def plan(self, stage: str, dt: float, tau: float, paths: float, blocks: int) -> Plan:
