@@ -9,7 +9,8 @@ STUDY = """\
 systems:
   well:
     variables: x
-    potential: (x^2 - 1)^2
+    parameters: {a: {sweep: 1}}
+    potential: (x^2 - a)^2
     noise: sqrt(2)
     attractor: -1
     exits:

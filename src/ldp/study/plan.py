@@ -62,7 +62,7 @@ def file_name(name: str, others: Iterable[str]) -> str:
 
 
 class Plan:
-    """`jobs` by output path, each after its inputs."""
+    """`jobs` by output path, each after its inputs. No path holds a comma: that cuts a wildcard on its way to Slurm."""
 
     def __init__(self, cases: Sequence[Case]) -> None:
         self.jobs: dict[str, Job] = {}
@@ -96,7 +96,7 @@ class Plan:
 
     def _folder(self, case: Case) -> str:
         values = [f"{file_name(key, case.swept)}={value!r}" for key, value in sorted(case.swept.items())]
-        folder = ",".join([file_name(case.name, self.sizes), *values])
+        folder = "@".join([file_name(case.name, self.sizes), *values])
         return folder if len(folder) < 120 else f"{folder[:100]}_{digest(folder)[:12]}"
 
     def _add_figures(self, case: Case, system: System, inputs: Sequence[Job]) -> None:
@@ -145,7 +145,7 @@ class _CasePlan:
             self._assess(networks)
         for name, instanton in instantons.items():
             for network in networks if learned else ():
-                path = f"learned/{network.output.partition('/networks/')[2].replace('/', ',')}"
+                path = f"learned/{network.output.partition('/networks/')[2].replace('/', '_')}"
                 self._on_exit("learned", path, instanton, network.labels, self.entry.learned, network)
             for method, eps in product(self.entry.methods, case.exits[name].eps):
                 if method == "pde":
@@ -172,7 +172,7 @@ class _CasePlan:
         region = {"system": keys | ({} if box is None else {"box": box.tolist()})}
         for recipe, runs in self.entry.training.recipes().items():
             for size, seed in runs.each():
-                name, labels = f"n={size},seed={seed}.nc", self.labels | {"n_points": size, "seed": seed}
+                name, labels = f"n={size}_seed={seed}.nc", self.labels | {"n_points": size, "seed": seed}
                 settings = region | {"seed": self._seed("collocation", size, seed)}
                 guides = instantons if box is None else ()
                 points = self.plan.add("collocation", f"{self.folder}/collocation/{name}", labels, settings, guides)
