@@ -9,7 +9,7 @@ from ldp.model.system import System
 from ldp.quasipotential.assessment import grid
 from ldp.quasipotential.residual import REMEDY
 
-TOLERANCE = 3e-5  # estimated error of V at a node, as a fraction of V, up to which C is given there
+TOLERANCE = 1e-5  # estimated error of V at a node, as a fraction of V, up to which C is given there
 NEAR = 1e-4  # how closely a path approaches the attractor, in box widths
 SLOW = 0.03  # a path rests at a saddle if the drift falls below this fraction of the attractor's weakest pull
 
