@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Protocol
 
 import numpy as np
@@ -97,12 +98,7 @@ def _newton_step(
     mismatch = keep * curve.nodes[:-1] + _TO_END @ curve.stages - curve.nodes[1:] + across[..., -1]
     marks = sorted(pins)
     phases = (
-        np.array(
-            [
-                (first <= np.arange(count)) & (np.arange(count) < second)
-                for first, second in zip(marks, marks[1:], strict=False)
-            ]
-        )
+        np.array([(first <= np.arange(count)) & (np.arange(count) < second) for first, second in pairwise(marks)])
         .reshape(-1, count)
         .T
     )

@@ -1,4 +1,4 @@
-"""From a rough route to a channel: its orbit, refined until barrier and prefactor stop changing, and its verdict."""
+"""The channels found so far. Each route offered is refined, judged, and kept unless it is known or no minimum."""
 
 import math
 from dataclasses import dataclass, replace
@@ -7,185 +7,160 @@ import numpy as np
 
 from ldp.asymptotics import flaws
 from ldp.asymptotics.boundary_value import AtSaddle, OnWall
-from ldp.asymptotics.fluctuations import Fluctuations, fluctuations, hessians
 from ldp.asymptotics.hamiltonian import Hamiltonian, Region, norm
 from ldp.asymptotics.landscape import Gate
-from ldp.asymptotics.minimum_action import Route, arclength, descend, extents, resampled, sharpen
+from ldp.asymptotics.minimum_action import Route, sharpen, signature
 from ldp.asymptotics.options import RefinedOptions
-from ldp.asymptotics.orbit import Orbit, from_route, refined
-from ldp.asymptotics.prefactor import Regime, prefactor
+from ldp.asymptotics.orbit import Orbit
+from ldp.asymptotics.prefactor import Regime
+from ldp.asymptotics.refinement import Solution, converge, first_orbit
 from ldp.asymptotics.result import Channel
+from ldp.asymptotics.search import ROUGH
+from ldp.asymptotics.tracks import Track
 
-POINTS, DESCENT_POINTS = 257, 129
-_MESH_TOLERANCES = (1e-3, 3e-5, 1e-6, 3e-8)
-_SOFT = 1e-5
-"""A curvature of the action below this counts as zero."""
-
-
-@dataclass(frozen=True)
-class Solution:
-    """An orbit, with the relative changes that its last refinement made."""
-
-    orbit: Orbit
-    spread: Fluctuations | None
-    barrier_error: float
-    prefactor_error: float
+_KNOWN = 1e-3
+"""An action with a larger relative error than this is not given as the barrier."""
+_BLUR = 1e-3
+_SOFT = 0.05
+"""Below this curvature, the action may have another minimum so near that routes cannot tell the two apart."""
 
 
 @dataclass(frozen=True)
-class Judge:
-    ham: Hamiltonian
-    region: Region
-    options: RefinedOptions
+class Passage:
+    """What lies past the end of a path: the regime, the flow onwards, and why that is no exit, if it is none."""
 
-    def at_gate(self, route: Route, gate: Gate, regime: Regime, descent: np.ndarray, flaw: str) -> Channel | None:
-        """The channel through a saddle; None if the route is no minimum, or enters the target on the way."""
-        ham = self.ham
-        on_wall = regime == "separatrix" and bool(self.region.clauses)
+    regime: Regime
+    descent: np.ndarray
+    flaw: str = ""
+
+
+@dataclass(frozen=True)
+class _Entry:
+    channel: Channel
+    flaw: str
+    marks: np.ndarray
+    blur: float
+    """How far the marks of the same path may differ."""
+    settled: bool = True
+
+
+class Channels:
+    """`at_gate` and `on_wall` return whether the matter is settled, or the route's near twins should be tried too."""
+
+    def __init__(self, ham: Hamiltonian, region: Region, options: RefinedOptions) -> None:
+        self.ham, self.region, self.options = ham, region, options
+        self._entries: list[_Entry] = []
+        self.unstable = math.inf
+        """The least action of a stationary path that is no minimum. Some channel must lie below it."""
+
+    @property
+    def found(self) -> list[Channel]:
+        return [entry.channel for entry in self._entries]
+
+    @property
+    def least(self) -> float:
+        return min((channel.action for channel in self.found), default=math.inf)
+
+    def is_crowded(self, action: float) -> bool:
+        """Whether several paths of about this action already lack a prefactor. In a continuum, they stand for all."""
+        return sum(bool(e.flaw) and abs(e.channel.action / action - 1) < ROUGH for e in self._entries) >= 4
+
+    def at_gate(self, route: Route, gate: Gate, passage: Passage) -> bool:
+        ham, w = self.ham, gate.left
         if self.region.depth(route.nodes).max() > 0.1 * norm(gate.z):
-            return None
-        if own := flaws.of_gate(ham, gate):
-            return self.rough(route, flaw or own, descent)
-        w = gate.left
+            return True
+        if flaw := flaws.of_gate(ham, gate):
+            return self.rough(route, replace(passage, flaw=passage.flaw or flaw))
         ending = AtSaddle(gate.z, -2 * gate.rate * np.outer(w, w) / (w @ ham.diffusion(gate.z) @ w))
-        if not (solution := self._solve(route, ending, regime)):
-            return self.rough(route, flaw, descent)
-        if on_wall and flaws.cuts_separatrix(ham, self.region, gate, solution.orbit):
-            flaw = "cut"
-        return self._verdict(solution, gate.z, regime, descent, flaw)
+        if not (orbit := first_orbit(ham, route, ending)):
+            return self.rough(route, passage)
+        on_wall = passage.regime == "separatrix" and self.region.clauses
+        if on_wall and flaws.cuts_separatrix(ham, self.region, gate, orbit):
+            passage = replace(passage, flaw="cut")
+        return self._judge(route, orbit, gate.z, passage)
 
-    def on_wall(self, route: Route) -> Channel | None:
-        """The channel to a wall inside the basin; None if the route is no minimum, or enters the target elsewhere."""
+    def on_wall(self, route: Route) -> bool:
         assert route.end is not None
-        ham, walls, end = self.ham, self.region.walls, route.end
-        if self.region.depth(route.nodes).max() > 0.1 * norm(route.nodes[-1]):
-            return None
-        if len(end.active) > 1:
-            return self.rough(route, "corner")
-        quiet = flaws.is_quiet(ham, route.nodes[-1], walls.slopes(route.nodes[-1])[end.active[0]])
-        if not (solution := self._solve(route, OnWall(walls, end.active[0]), "boundary")):
-            return self.rough(route, "quiet wall" * quiet)
-        z = solution.orbit.curve.nodes[-1, : ham.dim]
-        if np.sum(walls.distances(z)[end.clause] < 10 * flaws.NEAR * norm(z)) > 1:
-            return self.rough(route, "corner")
-        quiet = flaws.is_quiet(ham, z, walls.slopes(z)[end.active[0]])
-        return self._verdict(solution, z, "boundary", z[None], "quiet wall" * quiet)
+        ham, walls, z, index = self.ham, self.region.walls, route.nodes[-1], route.end.active[0]
+        if self.region.depth(route.nodes).max() > 0.1 * norm(z):
+            return True
+        orbit = first_orbit(ham, route, OnWall(walls, index)) if len(route.end.active) == 1 else None
+        z = orbit.curve.nodes[-1, : ham.dim] if orbit else z
+        if np.sum(walls.distances(z)[route.end.clause] < 10 * flaws.NEAR * norm(z)) > 1:
+            return self.rough(route, Passage("boundary", route.nodes[-1:], "corner"))
+        passage = Passage("boundary", z[None], "quiet wall" if flaws.is_quiet(ham, z, walls.slopes(z)[index]) else "")
+        return self._judge(route, orbit, z, passage) if orbit else self.rough(route, passage)
 
-    def rough(self, route: Route, flaw: str, descent: np.ndarray | None = None) -> Channel:
-        """A channel with no orbit, and so no prefactor. Its barrier comes from the minimum-action method alone."""
+    def rough(self, route: Route, passage: Passage, below: float = math.inf) -> bool:
+        """Keep a channel with no orbit, and so no prefactor, if the minimum-action method puts it `below` this."""
         ham, tolerance = self.ham, self.options.barrier_tolerance
-        finer, action, error = sharpen(ham, route, tolerance)
-        nodes, end = finer.nodes, finer.nodes[-1]
-        flaw = flaw or "jump" * flaws.has_jump(ham, nodes) or "ridge" * flaws.on_kink(ham, nodes[len(nodes) // 2], 1)
-        beyond = flaws.overstep(ham, nodes)
-        flaw = "bound" if beyond > 1e-3 or (not flaw and beyond > -1e-3) else flaw
-        note = f"the boundary-value problem for the path to {ham.text(end)} did not converge; {flaws.OTHERS}"
-        note = flaws.note(flaw, ham, end) if flaw else note
-        known = flaw not in ("well", "lost") and beyond < 1e-3 and error < 1e-3
-        if known and error > tolerance:
-            note += f". The barrier is good to about {error:.0e}"
-        momenta = np.vstack([0 * end, (finer.momenta[1:] + finer.momenta[:-1]) / 2, finer.momenta[-1]])
-        costs, times = (np.cumsum([0, *values]) for values in (finer.costs, finer.times))
-        channel = Channel(
-            action=action if error < 1e-3 else finer.action,
-            exit_point=ham.unscaled(end),
-            status="not_applicable" if flaw else "unconverged",
-            note=note,
-            is_barrier=known,
-        )
-        unknown = np.full((len(nodes), ham.dim, ham.dim), np.nan)
-        return self._with_path(
-            channel, times, nodes, momenta, costs, unknown, end[None] if descent is None else descent
-        )
+        flaw = passage.flaw if passage.flaw in flaws.DELAYS else flaws.of_route(ham, route, passage.flaw)
+        route, action, error = sharpen(ham, route, _KNOWN if flaw in flaws.DELAYS else tolerance)
+        error = max(error, 2 / len(route.costs)) if flaw == "jump" else error  # the midpoint rule is then first order
+        action, end = action if error < _KNOWN else route.action, route.nodes[-1]
+        failure = f"the boundary-value problem for the path to {ham.text(end)} did not converge; {flaws.OTHERS}"
+        note = flaws.note(flaw, ham, end) if flaw else failure
+        known = flaw not in flaws.DELAYS and error < _KNOWN
+        note += f". The barrier is good to about {error:.0e}" if known and error > tolerance else ""
+        channel = Channel(action, ham.unscaled(end), "", math.nan, "not_applicable" if flaw else "unconverged", note)
+        entry = _Entry(replace(channel, is_barrier=known), flaw, signature(route.middles, route.costs), 2 * ROUGH)
+        if action < (below if flaw or route.converged else self.least) and not self._twin(entry, route):
+            self._keep(entry, Track.of_route(route), passage, None)
+        return bool(flaw)
 
-    def _solve(self, route: Route, ending: AtSaddle | OnWall, regime: Regime) -> Solution | None:
-        """Refine mesh and tails until two results in a row agree. Routes with more nodes are tried if Newton fails."""
+    def _judge(self, route: Route, orbit: Orbit, end: np.ndarray, passage: Passage) -> bool:
+        ham = self.ham
+        entry = _Entry(Channel(orbit.action, end), "", orbit.signature(ham), _BLUR)
+        if (twin := self._twin(entry, route)) and twin.channel.status != "unconverged":
+            return twin.settled
+        solution = converge(ham, orbit, passage.regime, self.options)
+        orbit, spread = solution.orbit, solution.spread
+        end = orbit.curve.nodes[-1, : ham.dim] if passage.regime == "boundary" else end
+        track = Track.of_solution(ham, solution, end)
+        beyond = flaws.overstep(ham, track.z)
+        if beyond > flaws.NEAR or (flaws.overstep(ham, route.middles) > 0 and route.action < 0.99 * orbit.action):
+            return self.rough(route, replace(passage, flaw=passage.flaw or "bound"))
+        if self.region.depth(track.z).max() > 1e-4 * norm(end):
+            return True
+        if spread and spread.descents and not solution.flat:
+            self.unstable = min(self.unstable, orbit.action)
+            return False
+        flaw = passage.flaw or ("bound" if beyond > -flaws.NEAR else flaws.of_kinks(ham, orbit))
+        if solution.flat and not flaw:
+            flaw = "continuum" if passage.regime == "boundary" else "focus"
+        settled = bool(flaw) or (spread is not None and spread.softest > _SOFT)
+        channel = self._channel(solution, end, passage.regime, flaw)
+        self._entries = [other for other in self._entries if other is not twin]
+        self._keep(_Entry(channel, flaw, entry.marks, ROUGH if flaw else _BLUR, settled), track, passage, solution)
+        return settled
+
+    def _channel(self, solution: Solution, end: np.ndarray, regime: Regime, flaw: str) -> Channel:
         ham, options = self.ham, self.options
-        for density in (1, 3, 9):
-            route = route if density == 1 else descend(ham, route, density, 1e-8)
-            orbit = from_route(ham, route, ending, _MESH_TOLERANCES[0])
-            if orbit and abs(orbit.action / route.action - 1) < 0.1 and (regime != "boundary" or orbit.spare > 0):
-                break
-        else:
-            return None
-        solution = Solution(orbit, fluctuations(ham, orbit, _MESH_TOLERANCES[0]), math.inf, math.inf)
-        for tolerance in _MESH_TOLERANCES[1:]:
-            if not (orbit := refined(ham, solution.orbit, tolerance)):
-                break
-            spread = fluctuations(ham, orbit, tolerance)
-            change = abs(_prefactor(regime, spread) / _prefactor(regime, solution.spread) - 1)
-            solution = Solution(orbit, spread, abs(orbit.action / solution.orbit.action - 1), change)
-            settled = change < options.prefactor_tolerance or not spread or spread.softest < _SOFT or not spread.rate
-            if settled and solution.barrier_error < options.barrier_tolerance:
-                break
-        return solution
-
-    def _verdict(
-        self, solution: Solution, end: np.ndarray, regime: Regime, descent: np.ndarray, flaw: str
-    ) -> Channel | None:
-        ham, orbit, spread, options = self.ham, solution.orbit, solution.spread, self.options
-        curve, n = orbit.curve, ham.dim
-        times = resampled(curve.times, np.arange(len(curve.times)), 8 * len(curve.stages) + 1)
-        z, p = np.hsplit(curve(times), 2)
-        z[0], z[-1] = ham.origin, end
-        flat = spread is not None and spread.softest < _SOFT
-        if self.region.depth(z).max() > 1e-4 * norm(end) or (spread and spread.descents and not flat):
-            return None
-        beyond = flaws.overstep(ham, z)
-        flaw = (
-            "bound" if beyond > flaws.NEAR else flaw or "bound" * (beyond > -flaws.NEAR) or flaws.of_kinks(ham, orbit)
+        channel = Channel(solution.orbit.action, ham.unscaled(end), is_barrier=solution.barrier_error < _KNOWN)
+        if flaw:
+            known = channel.is_barrier and flaw not in flaws.DELAYS
+            note = flaws.note(flaw, ham, ham.origin if flaw == "kinked point" else end)
+            return replace(channel, status="not_applicable", note=note, is_barrier=known)
+        channel = replace(channel, regime=regime, prefactor=solution.prefactor(regime))
+        if (
+            solution.barrier_error < options.barrier_tolerance
+            and solution.prefactor_error < options.prefactor_tolerance
+        ):
+            return channel
+        note = (
+            f"the last refinement of the path to {ham.text(end)} changed the barrier by {solution.barrier_error:.0e} "
+            f"and the prefactor by {solution.prefactor_error:.0e}; the system may be very stiff or near a bifurcation, "
+            f"so {flaws.OTHERS}"
         )
-        flaw = flaw or ("continuum" if regime == "boundary" else "focus") * flat
-        if not flaw and flaws.on_kink(ham, ham.origin, norm(end)):
-            channel = Channel(
-                orbit.action, end, status="not_applicable", note=flaws.note("kinked point", ham, ham.origin)
-            )
-        elif flaw:
-            known = flaw not in ("well", "lost") and beyond <= flaws.NEAR and solution.barrier_error < 1e-3
-            channel = Channel(
-                orbit.action, end, status="not_applicable", note=flaws.note(flaw, ham, end), is_barrier=known
-            )
-        else:
-            channel = Channel(orbit.action, end, regime, _prefactor(regime, spread))
-            errors = solution.barrier_error, solution.prefactor_error
-            if not (errors[0] < options.barrier_tolerance and errors[1] < options.prefactor_tolerance):
-                note = (
-                    f"the last refinement of the path to {ham.text(end)} changed the barrier by {errors[0]:.0e} and the "
-                    f"prefactor by {errors[1]:.0e}; the system may be very stiff or near a bifurcation, so {flaws.OTHERS}"
-                )
-                channel = replace(channel, status="unconverged", note=note)
-        power = ham.power(z, p)
-        costs = np.cumsum([0, *(np.diff(times) * (power[1:] + power[:-1]))])
-        hessian = hessians(ham, orbit, spread.forward) if spread else np.full((len(curve.times), n, n), np.nan)
-        channel = replace(channel, exit_point=ham.unscaled(end))
-        return self._with_path(channel, times, z, p, costs, hessian, descent, stride=8)
+        return replace(channel, status="unconverged", note=note)
 
-    def _with_path(
-        self,
-        channel: Channel,
-        times: np.ndarray,
-        z: np.ndarray,
-        p: np.ndarray,
-        costs: np.ndarray,
-        hessian: np.ndarray,
-        descent: np.ndarray,
-        stride: int = 1,
-    ) -> Channel:
-        """The channel with its arrays in the user's units, at points spread mostly by length and a little by time."""
-        scales, length = self.ham.scales, arclength(z / extents(z, channel.action))
-        along = length / length[-1] + 0.15 * times / times[-1]
-        descent = np.vstack([z[-1], descent])
-        return replace(
-            channel,
-            path=self.ham.unscaled(resampled(z, along, POINTS)),
-            momentum=resampled(p, along, POINTS) / scales,
-            path_action=resampled(costs * channel.action / costs[-1], along, POINTS),
-            path_time=resampled(times, along, POINTS),
-            path_hessian=resampled(hessian, along[::stride], POINTS) / np.outer(scales, scales),
-            descent=self.ham.unscaled(resampled(descent, arclength(descent), DESCENT_POINTS)),
-        )
+    def _twin(self, entry: _Entry, route: Route) -> _Entry | None:
+        """The channel that already has this path, if any."""
+        for other in self._entries:
+            gaps = entry.channel.action / other.channel.action - 1, *((entry.marks - other.marks) / route.extents).flat
+            if np.abs(gaps).max() < max(entry.blur, other.blur):
+                return other
+        return None
 
-
-def _prefactor(regime: Regime, spread: Fluctuations | None) -> float:
-    usable = spread is not None and spread.rate > 0 and abs(spread.log_ratio) < 1000
-    return prefactor(regime, spread.log_ratio, spread.rate) if spread and usable else math.nan
+    def _keep(self, entry: _Entry, track: Track, passage: Passage, solution: Solution | None) -> None:
+        self._entries.append(replace(entry, channel=track.onto(entry.channel, self.ham, passage.descent, solution)))

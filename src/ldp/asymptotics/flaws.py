@@ -5,7 +5,7 @@ import numpy as np
 from ldp.asymptotics.flow import Trajectory
 from ldp.asymptotics.hamiltonian import Hamiltonian, Region, norm
 from ldp.asymptotics.landscape import Gate
-from ldp.asymptotics.minimum_action import resampled
+from ldp.asymptotics.minimum_action import Route, resampled
 from ldp.asymptotics.orbit import Orbit
 from ldp.asymptotics.riccati import sides
 
@@ -14,7 +14,7 @@ NEAR = 1e-6
 
 OTHERS = "use `pde` or a sampler"
 CAUSES = {
-    "continuum": "the exit points or paths form a continuum, through {}",
+    "continuum": "the exit points form a continuum: the action has no curvature along the wall at {}",
     "focus": "the path to {} is about to split in two (a conjugate point sits at its end), or lies in a continuum",
     "degenerate": "the saddle at {} is degenerate: an eigenvalue of the Jacobian has zero real part",
     "kinked point": "the fixed point at {} lies on a kink of the drift, so it has no single Jacobian",
@@ -23,14 +23,20 @@ CAUSES = {
     "corner": "the least action is at a corner of the target, {}",
     "quiet wall": "no noise crosses the wall at the exit point {}, so mu* = 0",
     "bound": "the path to {} touches a reflecting bound",
-    "cycle": "the basin's edge is reached near {} at a cycle or a jump of the drift, not at a saddle",
+    "cycle": "on the way to {}, the basin's edge is reached at a cycle, not at a saddle",
     "jump": "the drift or the noise jumps on the path to {}",
     "ridge": "the path to {} runs along a kink of the drift",
     "well": "another well lies beyond the saddle at {}, short of the target, and the time spent there counts",
     "lost": "beyond the saddle at {} the flow misses the target and does not come to rest",
+    "climb": "the path to {} leaves the basin, but the flow beyond misses the target, and the time spent there counts",
+    "no noise": "the noise vanishes at the attractor {}, so paths that start there stay",
     "trap": "paths can reach the well at {} without entering the target, and the time spent there counts",
     "start": "the flow from the start {} does not lead to the attractor without entering the target",
 }
+
+
+DELAYS = ("well", "lost", "climb")
+"""With these, the action is not the exponent of the exit time."""
 
 
 def note(flaw: str, ham: Hamiltonian, z: np.ndarray) -> str:
@@ -64,6 +70,8 @@ def on_kink(ham: Hamiltonian, z: np.ndarray, size: float) -> bool:
 def of_kinks(ham: Hamiltonian, orbit: Orbit) -> str:
     """A kink that the orbit meets in any way but by crossing it with a continuous velocity."""
     curve, n = orbit.curve, ham.dim
+    if on_kink(ham, ham.origin, norm(curve.nodes[-1, :n])):
+        return "kinked point"
     for node, kink in orbit.kinks.items():
         velocities = sides(ham, curve.nodes[node], kink)[0][:, :n]
         if norm(velocities[1] - velocities[0]) > 1e-4 * norm(velocities[0]):
@@ -72,7 +80,19 @@ def of_kinks(ham: Hamiltonian, orbit: Orbit) -> str:
     return "ridge" if all(on_kink(ham, point, norm(point)) for point in z) else ""
 
 
-def has_jump(ham: Hamiltonian, nodes: np.ndarray) -> bool:
+def of_route(ham: Hamiltonian, route: Route, flaw: str) -> str:
+    """Why a route has no orbit: a bound that it leans on, the `flaw` already known, or a kink."""
+    beyond, busiest = overstep(ham, route.middles), route.middles[np.argmax(route.costs)]
+    if beyond > NEAR:
+        return "bound"
+    if flaw in ("", "cycle") and _has_jump(ham, route.nodes):
+        return "jump"
+    if not flaw and on_kink(ham, busiest, 1e4 * norm(busiest)):
+        return "ridge"
+    return flaw or ("bound" if beyond > -NEAR else "")
+
+
+def _has_jump(ham: Hamiltonian, nodes: np.ndarray) -> bool:
     """Whether the drift or the noise is discontinuous at a kink that this polygon crosses."""
     distances = ham.kinks.distances(nodes)
     for i, k in zip(*np.nonzero(distances[1:] * distances[:-1] < 0), strict=True):
@@ -86,7 +106,7 @@ def has_jump(ham: Hamiltonian, nodes: np.ndarray) -> bool:
     return False
 
 
-def cuts_separatrix(ham: Hamiltonian, region: Region, gate: Gate, orbit: Orbit | None) -> bool:
+def cuts_separatrix(ham: Hamiltonian, region: Region, gate: Gate, orbit: Orbit) -> bool:
     """For a saddle on the target's boundary: whether that boundary differs there from the separatrix.
 
     Besides the normals, it compares the distances of the path from each, since a path that arrives along the separatrix
@@ -98,8 +118,6 @@ def cuts_separatrix(ham: Hamiltonian, region: Region, gate: Gate, orbit: Orbit |
     normals = slopes[walls] / norm(slopes[walls])[:, None]
     if not (norm(normals - np.outer(normals @ gate.left, gate.left)) < 1e-5).all() or np.ptp(normals @ gate.left) > 1:
         return True
-    if orbit is None:
-        return False
     remaining = np.cumsum(orbit.costs[::-1])[::-1]
     node = np.flatnonzero(remaining > 1e-8 * orbit.action)[-1]
     z, p = orbit.curve(orbit.curve.times[[node]])[0].reshape(2, -1)
@@ -108,8 +126,9 @@ def cuts_separatrix(ham: Hamiltonian, region: Region, gate: Gate, orbit: Orbit |
 
 
 def overstep(ham: Hamiltonian, path: np.ndarray) -> float:
-    """How far a path goes past the bounds, as a fraction of its size; negative if it keeps clear of them."""
-    return float(np.maximum(ham.bounds[0] - path, path - ham.bounds[1]).max() / norm(path).max())
+    """How far a path goes past the bounds, each variable against its own range; negative if it keeps clear of them."""
+    ranges = np.maximum(np.ptp(path, axis=0), 1e-2 * norm(path).max())
+    return float((np.maximum(ham.bounds[0] - path, path - ham.bounds[1]) / ranges).max())
 
 
 def entry(ham: Hamiltonian, region: Region, trajectory: Trajectory) -> np.ndarray | None:

@@ -17,6 +17,15 @@ class Trajectory:
     fate: Literal["home", "rest", "lost", "wanders"]
     """Back at the attractor; at rest elsewhere; at infinity or outside the drift's domain; or still moving."""
 
+    def stretch(self, length: float = 5) -> np.ndarray:
+        """All the points if the trajectory comes to rest; or else those within `length` times its size of the start."""
+        points = self.points
+        if self.fate in ("home", "rest"):
+            return points
+        travelled = np.cumsum(norm(np.diff(points, axis=0, prepend=points[:1])))
+        near = (travelled < length * norm(points[0])) & (norm(points) <= (1 + length / 10) * norm(points[0]))
+        return points[np.logical_and.accumulate(near)]
+
 
 def follow(ham: Hamiltonian, start: np.ndarray, turn: np.ndarray | None = None) -> Trajectory:
     """The flow from `start`, which slides along reflecting bounds. With a matrix `turn`, that of `turn @ b`."""
@@ -36,7 +45,7 @@ def follow(ham: Hamiltonian, start: np.ndarray, turn: np.ndarray | None = None) 
 
     points = [start]
     solver = LSODA(velocity, 0, start, 1e7 / ham.slowest, rtol=1e-6, atol=1e-8 * size + 1e-150, jac=slope)
-    for _ in range(_CHECKS):
+    for _ in range(_CHECKS + int(6 * min(ham.winding, 1e3))):
         for _ in range(_STEPS_PER_CHECK):
             if solver.status == "running":
                 solver.step()
@@ -45,14 +54,22 @@ def follow(ham: Hamiltonian, start: np.ndarray, turn: np.ndarray | None = None) 
                 points.append(solver.y)
         if norm(points[-1]) <= 1e-3 * size:
             return Trajectory(np.clip(points, lower, upper), "home")
-        if solver.status == "finished" or _settled(ham, points[-_STEPS_PER_CHECK:]):
+        if solver.status == "finished" or _at_rest(ham, points[-_STEPS_PER_CHECK:]):
             return Trajectory(np.clip(points, lower, upper), "rest")
     return Trajectory(np.clip(points, lower, upper), "wanders")
 
 
-def _settled(ham: Hamiltonian, recent: list[np.ndarray]) -> bool:
+def _at_rest(ham: Hamiltonian, recent: list[np.ndarray]) -> bool:
     z = recent[-1]
     if norm(z - recent[0]) > 1e-5 * norm(z) or not np.isfinite(jacobian := ham.jacobian(z)).all():
         return False
     stable = np.linalg.eigvals(jacobian).real.max() < -1e-6 * ham.slowest
     return bool(stable and norm(np.linalg.solve(jacobian, ham.drift(z))) < 1e-5 * norm(z))
+
+
+def settled(ham: Hamiltonian, z: np.ndarray, steps: int = 20) -> np.ndarray:
+    """In a very stiff system, the points once the fast modes have died out. Newton's method crawls outside that valley."""
+    for step in np.geomspace(1 / np.abs(ham.rates).max(), ham.blink, steps) if ham.blink else ():
+        moved = z + np.linalg.solve(np.eye(ham.dim) / step - ham.jacobian(z), ham.drift(z)[..., None])[..., 0]
+        z = np.where(np.isfinite(ham.field(np.tile(moved, 2))).all(axis=-1, keepdims=True), moved, z)
+    return z

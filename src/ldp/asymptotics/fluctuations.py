@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ldp.asymptotics.boundary_value import AtSaddle, OnWall
+from ldp.asymptotics.collocation import GAUSS
 from ldp.asymptotics.hamiltonian import Hamiltonian, norm
 from ldp.asymptotics.orbit import Orbit, closeness
 from ldp.asymptotics.prefactor import tangents, wall_hessian
@@ -21,6 +22,8 @@ class Fluctuations:
     """The number of directions in which the action falls: 0 for a minimum."""
     softest: float
     """The least curvature of the action across the path, where that at the attractor is about 1."""
+    defect: float
+    """How far H dx/dt = dp/dt fails at the end of the sweeps, as it does if they step over a narrow feature."""
     forward: Sweep
 
 
@@ -51,6 +54,7 @@ def _on_wall(
         rate=ham.power(z, p) / norm(frame.T @ p),  # -b . n, since h = 0
         descents=forward.conjugate_points() + int(np.sum(curvatures < 0)),
         softest=float(np.abs(curvatures).min(initial=np.inf)),
+        defect=_defect(plane, *_motion(ham, orbit, len(orbit.costs))),
         forward=forward,
     )
 
@@ -79,8 +83,7 @@ def _at_saddle(
 
     # Each G spans a plane of solutions. The planes share the velocity, and the sines of their other angles give the
     # determinant across the path of the difference between the two Hessians.
-    velocity, force = ham.field(curve(curve.times[[meeting]])[0]).reshape(2, -1)
-    velocity, force = np.linalg.solve(frame, velocity), frame.T @ force
+    velocity, force = _motion(ham, orbit, meeting)
     sines = np.linalg.svd(backward.planes[-1] - forward.planes[-1], compute_uv=False)[:-1]
     log_section = np.log(sines).sum() - np.log(velocity @ velocity + force @ force)
     log_committor = (backward.logs[-1] - backward.logs[near]).real - np.linalg.slogdet(backward.planes[near])[1]
@@ -92,8 +95,19 @@ def _at_saddle(
         rate=rate,
         descents=forward.conjugate_points() + backward.conjugate_points() + int(np.sum(curvatures < 0)),
         softest=float(sines.min(initial=np.inf)),
+        defect=max(_defect(side.planes[-1], velocity, force) for side in (forward, backward)),
         forward=forward,
     )
+
+
+def _motion(ham: Hamiltonian, orbit: Orbit, node: int) -> tuple[np.ndarray, np.ndarray]:
+    """dx/dt and dp/dt, whitened, from the stages before a node: at the node itself stiffness would amplify errors."""
+    velocity, force = (GAUSS.basis(np.ones(1)) @ ham.field(orbit.curve.stages[node - 1])).reshape(2, -1)
+    return np.linalg.solve(ham.frame, velocity), ham.frame.T @ force
+
+
+def _defect(plane: np.ndarray, velocity: np.ndarray, force: np.ndarray) -> float:
+    return float(np.linalg.norm(plane @ (force - 1j * velocity) - velocity) / np.linalg.norm([velocity, force]))
 
 
 def hessians(ham: Hamiltonian, orbit: Orbit, forward: Sweep) -> np.ndarray:

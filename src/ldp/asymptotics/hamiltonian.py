@@ -37,8 +37,13 @@ class Hamiltonian:
         self.covariance = system.covariance / self._square
         self.bounds = self.scaled(system.bounds.T)
         self.kinks = Surfaces(self, system.kinks)
-        self.rates = np.linalg.eigvals(self.jacobian(self.origin))
+        self.linear = self.jacobian(self.origin)
+        self.rates = np.linalg.eigvals(self.linear)
         self.slowest = float(-self.rates.real.max())
+        self.stiffness = np.maximum(np.abs(np.diag(self.linear)), np.abs(self.rates).min())
+        self.blink = 3e-3 / self.slowest if np.abs(self.rates.real).max() > 3e3 * self.slowest else 0.0
+        """A time in which the fast modes of a very stiff system die out and the slow ones hardly move; else 0."""
+        self.winding = float(np.abs(self.rates.imag / self.rates.real).max())
 
     def scaled(self, x: np.ndarray) -> np.ndarray:
         return (x - self.system.attractor) / self.scales
@@ -48,7 +53,11 @@ class Hamiltonian:
 
     def text(self, z: np.ndarray) -> str:
         x = self.unscaled(z)
-        return point_text(np.where(np.abs(x) > 1e-7 * norm(z) * self.scales, x, 0.0))
+        return point_text(np.where(np.abs(x) > 2e-5 * norm(z) * self.scales, x, 0.0))
+
+    def excess(self, z: np.ndarray) -> np.ndarray:
+        """How far each variable lies past its bounds."""
+        return z - np.minimum(np.maximum(z, self.bounds[0]), self.bounds[1])
 
     def drift(self, z: np.ndarray) -> np.ndarray:
         return self.system.drift(self.unscaled(z)) / self.scales

@@ -38,8 +38,7 @@ class Landscape:
         self.ham, self.effort, self.random = ham, effort, np.random.default_rng(0)
         self.points = [FixedPoint(ham.origin, 0, False)]
         self.gates: list[Gate] = []
-        self.jacobian = ham.jacobian(ham.origin)
-        self._soften = np.linalg.inv(np.eye(ham.dim) - self.jacobian / (5 * ham.slowest))
+        self._soften = np.linalg.inv(np.eye(ham.dim) - ham.linear / (5 * ham.slowest))
         self.rays = self._rays()
         count = int(np.clip(400 * effort // max(len(self.rays), 1), 3, 14))
         radii = np.geomspace(1, 100, count) if count > 6 else np.geomspace(1.5, 8, count)
@@ -55,12 +54,12 @@ class Landscape:
     def _rays(self) -> np.ndarray:
         """Along each of many directions, the first point where the drift is far from linear."""
         ham, n = self.ham, self.ham.dim
-        rates, modes = np.linalg.eig(self.jacobian)
+        rates, modes = np.linalg.eig(ham.linear)
         slow = modes.T[np.argsort(-rates.real)[:6]].real
         drawn = [self.direction() for _ in range(12 * self.effort)]
         lines = np.vstack([slow, drawn, ham.frame @ ham.frame.T]) if n > 1 else np.ones((1, 1))
         lines = np.stack([lines, -lines], axis=1).reshape(-1, n) / np.repeat(norm(lines), 2)[:, None]
-        radii, inverse = np.geomspace(1e-9, 1e9, 121), np.linalg.inv(self.jacobian)
+        radii, inverse = np.geomspace(1e-9, 1e9, 121), np.linalg.inv(ham.linear)
         z = radii[:, None, None] * lines
         linear = norm(ham.drift(z) @ inverse.T - z) < 0.3 * radii[:, None]
         beyond = ~linear & (np.cumsum(linear, axis=0) > 0)
@@ -93,7 +92,7 @@ class Landscape:
         if point.degenerate and sum(other.degenerate for other in self.points) >= 4 * self.effort:
             return  # a continuum of them, as likely as not
         self.points.append(point)
-        if point.unstable > 1 or not (point.unstable or point.degenerate):
+        if point.unstable > 1 or not (point.unstable or point.degenerate) or norm(ham.excess(z)) > 1e-8 * norm(z):
             return
         leading = np.argmax(rates.real)
         rate, right = float(rates[leading].real), modes[:, leading].real
@@ -102,15 +101,13 @@ class Landscape:
         step = (3e-2 if point.degenerate else 1e-3) * nearest * right
         branches = [follow(ham, z + sign * step) for sign in (1, -1)]
         away = [branch for branch in branches if branch.fate != "home"]
-        outside = ((z < ham.bounds[0]) | (z > ham.bounds[1])).any()
-        if len(away) == 1 or (not away and not outside):
+        if len(away) == 1 or not (away or point.degenerate):
             self.gates.append(Gate(z, rate, left, right, point.degenerate, tuple(away or branches)))
 
     def wells(self) -> list[np.ndarray]:
         """The other stable fixed points within the bounds, nearest first."""
-        lower, upper = self.ham.bounds
         stable = [point.z for point in self.points[1:] if not point.unstable and not point.degenerate]
-        return sorted((z for z in stable if ((lower <= z) & (z <= upper)).all()), key=norm)
+        return sorted((z for z in stable if norm(self.ham.excess(z)) < 1e-8 * norm(z)), key=norm)
 
     def outside(self) -> list[np.ndarray]:
         """Points beyond the basin's edge in several directions, each one some way down the flow from there."""
@@ -120,18 +117,9 @@ class Landscape:
                 if not np.isfinite(self.ham.drift(np.clip(radius * ray, *self.ham.bounds))).all():
                     break
                 if (trajectory := follow(self.ham, radius * ray)).fate != "home":
-                    found.append(downstream(trajectory))
+                    found.append(trajectory.stretch()[-1])
                     break
         return [z for i, z in enumerate(found) if all(norm(z - other) > 1e-2 * norm(z) for other in found[:i])]
-
-
-def downstream(trajectory: Trajectory) -> np.ndarray:
-    """Where the trajectory comes to rest, or else its last point before it has gone far."""
-    points = trajectory.points
-    if trajectory.fate == "rest":
-        return points[-1]
-    travelled = np.cumsum(norm(np.diff(points, axis=0, prepend=points[:1])))
-    return points[(travelled < 5 * norm(points[0])) & (norm(points) <= 1.5 * norm(points[0]))][-1]
 
 
 def _roots(ham: Hamiltonian, guesses: np.ndarray) -> list[np.ndarray]:

@@ -1,15 +1,17 @@
 """Local minima of the geometric action over polygons: rough paths, from which the boundary-value problem starts."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.interpolate import CubicSpline
 from scipy.linalg import LinAlgError, solveh_banded
 
+from ldp.asymptotics.flow import settled
 from ldp.asymptotics.hamiltonian import Hamiltonian, Region, apply, norm
 
 _ADDED_NOISE = (1e-1, 1e-2, 1e-3)
-"""Noise added to every variable in turn where the true noise is degenerate, in units of the slowest rate."""
+"""The steps by which degenerate noise is approached."""
 
 
 @dataclass(frozen=True)
@@ -18,7 +20,16 @@ class End:
 
     region: Region
     clause: list[int]
-    active: list[int] = field(default_factory=list)
+    active: list[int]
+
+
+class Slack(NamedTuple):
+    """How far the problem is softened. The action is off in proportion to each."""
+
+    noise: float
+    """Noise added to every variable, in units of the slowest rate."""
+    give: float = 0.1
+    """Reflecting bounds act as springs that are 1 / give times as stiff as the drift."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +41,7 @@ class Route:
     momenta: np.ndarray
     costs: np.ndarray
     metric: np.ndarray
-    added_noise: float
+    slack: Slack
     end: End | None
     converged: bool = False
 
@@ -72,43 +83,45 @@ def resampled(values: np.ndarray, along: np.ndarray, count: int) -> np.ndarray:
     return values[below] * (1 - part) + values[np.minimum(below + 1, len(along) - 1)] * part
 
 
-def measure(ham: Hamiltonian, nodes: np.ndarray, added_noise: float, end: End | None = None) -> Route:
+def measure(ham: Hamiltonian, nodes: np.ndarray, slack: Slack, end: End | None = None) -> Route:
     """Each side takes the time that costs least, which gives the geometric action |dx| |b| - dx . b."""
     middles, sides = (nodes[1:] + nodes[:-1]) / 2, np.diff(nodes, axis=0)
-    b, a = ham.drift(middles), ham.diffusion(middles[:1] if ham.system.additive else middles)
-    metric = np.linalg.inv(a * (1 + 1e-13 * np.eye(ham.dim)) + added_noise * ham.slowest * np.eye(ham.dim))
+    b = ham.drift(middles) - ham.excess(middles) * ham.stiffness / slack.give
+    a = ham.diffusion(middles[:1] if ham.system.additive else middles)
+    metric = np.linalg.inv(a * (1 + 1e-13 * np.eye(ham.dim)) + slack.noise * ham.slowest * np.eye(ham.dim))
     length, speed = (np.sqrt(np.sum(v * apply(metric, v), axis=-1)) for v in (sides, b))
     times = np.clip(length / speed, 1e-14 / ham.slowest, 1e7 / ham.slowest)
     push = sides / times[:, None] - b
     momenta = apply(metric, push)
-    return Route(nodes, times, momenta, times * np.sum(push * momenta, axis=-1) / 2, metric, added_noise, end)
+    return Route(nodes, times, momenta, times * np.sum(push * momenta, axis=-1) / 2, metric, slack, end)
 
 
 def relax(ham: Hamiltonian, nodes: np.ndarray, end: End | None = None) -> Route | None:
     """The local minimum that the polygon `nodes` leads to. None if no path near it has a finite action.
 
-    The first node stays, and so does the last unless there is an `end`. The action is good to about 1e-3. An
-    iteration costs O(nodes * dim^3), and stiffness does not slow it.
+    The first node stays, and so does the last unless there is an `end`. The action is good to about 1 %. An iteration
+    costs O(nodes * dim^3).
     """
     weakest = np.linalg.eigvalsh(ham.diffusion(ham.origin))[0] / ham.slowest
     levels = [level for level in _ADDED_NOISE if level > weakest] + [1e-10] * bool(weakest > _ADDED_NOISE[-1])
     for level in levels:
-        route = measure(ham, nodes, level, end)
+        route = measure(ham, nodes, Slack(level), end)
         if not np.isfinite(route.action):
             return None
         route = descend(ham, route, 1, 1e-5 if level == levels[-1] else 1e-4)
         nodes, end = route.nodes, route.end
-    unreal = route.added_noise * ham.slowest * route.times @ norm(route.momenta) ** 2 / 2
-    return route if unreal < 0.05 * route.action else None
+    unreal = route.slack.noise * ham.slowest * route.times @ norm(route.momenta) ** 2 / 2
+    return route if unreal < 0.3 * route.action else None
 
 
 def sharpen(ham: Hamiltonian, route: Route, tolerance: float) -> tuple[Route, float, float]:
-    """A finer route, its action extrapolated to infinitely many nodes, and the relative error of that."""
-    route = descend(ham, measure(ham, route.nodes, min(route.added_noise, 1e-8), route.end), 1, tolerance / 100)
+    """A finer route, its action extrapolated to infinitely many nodes and no slack, and the relative error of that."""
+    route = descend(ham, route, 1, tolerance / 100)
     estimate, error = route.action, np.inf
-    while error > tolerance and len(route.times) * ham.dim**2 < 1e6 and len(route.times) < 1500:
+    while error > tolerance / 2 and len(route.times) * ham.dim**2 < 1e6 and len(route.times) < 2500:
         coarse, last = route, estimate
-        route = descend(ham, _respaced(ham, coarse, 2 * len(coarse.times)), None, tolerance / 100)
+        tighter = replace(coarse, slack=Slack(coarse.slack.noise / 4, coarse.slack.give / 4))
+        route = descend(ham, _respaced(ham, tighter, 2 * len(coarse.times)), None, tolerance / 100)
         if len(route.times) == len(coarse.times):
             break
         estimate = route.action + (route.action - coarse.action) / 3
@@ -152,7 +165,7 @@ def _moved(ham: Hamiltonian, route: Route, step: np.ndarray) -> Route | None:
         if not (landing := end.region.project(nodes[-1], end.clause, end.active)):
             return None
         nodes[-1], end = landing[0], replace(end, active=landing[1])
-    return measure(ham, nodes, route.added_noise, end)
+    return measure(ham, nodes, route.slack, end)
 
 
 def _tidied(ham: Hamiltonian, route: Route, density: int | None, always: bool) -> Route:
@@ -161,7 +174,7 @@ def _tidied(ham: Hamiltonian, route: Route, density: int | None, always: bool) -
         inside = (end.region.walls.values(route.nodes[:-2])[:, end.clause] > 0).all(axis=1)
         if inside.any() and (landing := end.region.project(route.nodes[np.argmax(inside)], end.clause, [])):
             nodes = np.vstack([route.nodes[: np.argmax(inside)], landing[0]])
-            cut = measure(ham, nodes, route.added_noise, replace(end, active=landing[1]))
+            cut = measure(ham, nodes, route.slack, replace(end, active=landing[1]))
             if cut.action < route.action * (1 - 1e-4):
                 route, always = cut, True
     lengths = norm(np.diff(route.nodes, axis=0) / route.extents)
@@ -183,10 +196,14 @@ def _respaced(ham: Hamiltonian, route: Route, count: int) -> Route:
     along = arclength(route.nodes / route.extents)
     distinct = np.diff(along, append=np.inf) > 1e-9 * along[-1]
     smooth = CubicSpline(along[distinct], route.nodes[distinct])(along[-1] * _grading(count))
-    smooth[[0, -1]] = route.nodes[[0, -1]]
-    candidates = (smooth, resampled(route.nodes, along, count + 1), route.nodes)
-    routes = (measure(ham, nodes, route.added_noise, route.end) for nodes in candidates)
-    return next(new for new in routes if np.isfinite(new.action))
+    candidates = [smooth, settled(ham, smooth, 4)] if ham.blink else [smooth]
+    for nodes in candidates:
+        nodes[[0, -1]] = route.nodes[[0, -1]]
+    best = min((measure(ham, nodes, route.slack, route.end) for nodes in candidates), key=lambda new: new.action)
+    if np.isfinite(best.action):
+        return best
+    straight = measure(ham, resampled(route.nodes, along, count + 1), route.slack, route.end)
+    return straight if np.isfinite(straight.action) else route
 
 
 def _newton_step(ham: Hamiltonian, route: Route, damping: float) -> tuple[np.ndarray, float, Route]:
@@ -198,6 +215,8 @@ def _newton_step(ham: Hamiltonian, route: Route, damping: float) -> tuple[np.nda
     n, count, share = ham.dim, len(route.times), route.action / len(route.times)
     t, p, middles, sides = route.times[:, None, None], route.momenta, route.middles, np.diff(route.nodes, axis=0)
     h_x, (h_px, h_xx), trust = ham.h_x(middles, p), ham.second(middles, p), max(1 - damping, 0.0)
+    springs = (ham.excess(middles) != 0) * ham.stiffness / route.slack.give
+    h_x, h_px = h_x - springs * p, h_px - springs[:, None] * np.eye(n)
     difference = np.hstack([-np.eye(n), np.eye(n)])
     stretch = difference - t / 2 * np.tile(h_px, 2)
     pull = stretch.swapaxes(1, 2) @ route.metric / t

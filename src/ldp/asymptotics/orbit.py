@@ -9,8 +9,9 @@ from scipy.linalg import expm
 
 from ldp.asymptotics.boundary_value import AtSaddle, OnWall, Pin, solve
 from ldp.asymptotics.collocation import GAUSS, Curve, stage_times
+from ldp.asymptotics.flow import settled
 from ldp.asymptotics.hamiltonian import Hamiltonian, Surfaces, norm
-from ldp.asymptotics.minimum_action import Route
+from ldp.asymptotics.minimum_action import Route, signature
 
 Guess = Callable[[np.ndarray], np.ndarray]
 
@@ -31,6 +32,11 @@ class Orbit:
     def action(self) -> float:
         return float(self.costs.sum())
 
+    def signature(self, ham: Hamiltonian) -> np.ndarray:
+        z, p = np.split(self.curve.stages, 2, axis=-1)
+        costs = ham.power(z, p) * GAUSS.weights * self.curve.steps[:, None]
+        return signature(z.reshape(-1, ham.dim), costs.ravel())
+
 
 def from_route(ham: Hamiltonian, route: Route, ending: AtSaddle | OnWall, tolerance: float) -> Orbit | None:
     """The orbit that `route` approximates, or None if Newton's method does not find it."""
@@ -42,18 +48,28 @@ def from_route(ham: Hamiltonian, route: Route, ending: AtSaddle | OnWall, tolera
         times = np.append(times, route.times.sum())
         values = np.vstack([values, np.concatenate([route.nodes[-1], spare * slope])])
     mesh = times[np.unique(np.linspace(0, len(times) - 1, len(times) // 3 + 2).round().astype(int))]
-    return _adapted(ham, PchipInterpolator(times, values), mesh, ending, spare, route.action, tolerance)
+    rough = PchipInterpolator(times, values)
+
+    def guess(t: np.ndarray) -> np.ndarray:
+        """Without the fast modes of z and p, whose errors stiffness would amplify."""
+        z, p = np.split(rough(t), 2, axis=-1)
+        z = settled(ham, z, 6)
+        for _ in range(3 if ham.blink else 0):
+            p = np.linalg.solve(np.eye(ham.dim) - ham.blink * ham.jacobian(z).swapaxes(-1, -2), p[..., None])[..., 0]
+        return np.concatenate([z, p], axis=-1)
+
+    return _adapted(ham, guess, mesh, ending, spare, route.action, tolerance)
 
 
 def refined(ham: Hamiltonian, orbit: Orbit, tolerance: float) -> Orbit | None:
-    """The same orbit on a finer mesh, with longer tails."""
-    mesh = _split(ham, orbit.curve, orbit.action, tolerance)
+    """The same orbit with every step at least halved, so that the change measures the error, and longer tails."""
+    mesh = _split(ham, orbit.curve, orbit.action, tolerance, fewest=2)
     return _adapted(ham, orbit.curve, mesh, orbit.ending, orbit.spare, orbit.action, tolerance)
 
 
 def closeness(tolerance: float) -> float:
-    """How near a fixed point the tails end, as a fraction of the path's size. The prefactor's error is of this order."""
-    return 0.03 * tolerance ** (5 / 6) / 4
+    """How near a fixed point a tail ends, as a fraction of the path's size. The prefactor is off by about as much."""
+    return 7e-3 * tolerance ** (5 / 6)
 
 
 def _adapted(
@@ -65,7 +81,7 @@ def _adapted(
     action: float,
     tolerance: float,
 ) -> Orbit | None:
-    n, most = ham.dim, max(300, min(4000, 2_000_000 // ham.dim**2))
+    n, most = ham.dim, max(300, min(8000, 2_000_000 // ham.dim**2))
     for attempt in range(12):
         sizes = _sizes(guess(mesh), action)
         longer_guess, longer = _with_tails(ham, guess, mesh, ending, sizes, closeness(tolerance))
@@ -96,14 +112,14 @@ def _sizes(y: np.ndarray, action: float) -> np.ndarray:
     return np.maximum(np.abs(y).max(axis=0), 0.1 * np.sqrt(2 * action))
 
 
-def _split(ham: Hamiltonian, curve: Curve, action: float, tolerance: float) -> np.ndarray:
+def _split(ham: Hamiltonian, curve: Curve, action: float, tolerance: float, fewest: int = 1) -> np.ndarray:
     """The mesh with its rough steps divided. On the way into a saddle the momentum must stay accurate as it shrinks."""
     n, sizes = ham.dim, _sizes(curve.nodes, action)
     roughness = curve.roughness() / sizes
     momentum = np.abs(curve.stages[..., n:] / sizes[n:]).max(axis=(1, 2))
     remaining = np.maximum.accumulate(momentum[::-1])[::-1]
     roughness[:, n:] /= np.clip(3 * remaining, closeness(tolerance), 1)[:, None]
-    parts = np.clip(np.ceil((roughness.max(axis=1) / tolerance) ** 0.2), 1, 6).astype(int)
+    parts = np.clip(np.ceil((roughness.max(axis=1) / tolerance) ** 0.2), fewest, 6).astype(int)
     pieces = [start + step * np.arange(k) / k for start, step, k in zip(curve.times, curve.steps, parts, strict=False)]
     return np.concatenate([*pieces, curve.times[-1:]])
 
@@ -116,9 +132,7 @@ def _with_tails(
     first, last = guess(mesh[[0, -1]])[:, :n]
     momentum = np.linalg.solve(ham.covariance + 1e-6 * eye, first)
     lift = np.vstack([ham.covariance, eye])
-    before, early = _tail(
-        ham.jacobian(ham.origin).T, momentum, lift, first / sizes[:n], mesh[1] - mesh[0], sizes, close
-    )
+    before, early = _tail(ham.linear.T, momentum, lift, first / sizes[:n], mesh[1] - mesh[0], sizes, close)
     after, late = np.empty(0), early
     if isinstance(ending, AtSaddle):
         closing = ham.jacobian(ending.saddle) + ham.diffusion(ending.saddle) @ ending.hessian
@@ -170,7 +184,7 @@ def _on_kinks(ham: Hamiltonian, guess: Guess, mesh: np.ndarray, sizes: np.ndarra
             continue  # the same surface, written in two ways
         nearest = np.argmin(np.abs(mesh - time))
         movable = 0 < nearest < len(mesh) - 1 and mesh[nearest] not in crossings
-        mesh, crossings[time] = np.sort(np.append(np.delete(mesh, [nearest] * movable), time)), int(k)
+        mesh, crossings[time] = np.sort(np.append(np.delete(mesh, [nearest] if movable else []), time)), int(k)
     return mesh, {int(np.searchsorted(mesh, time)): k for time, k in crossings.items()}
 
 

@@ -1,0 +1,69 @@
+"""An orbit and its prefactor, computed on ever finer meshes with ever longer tails until they stop changing."""
+
+import math
+from dataclasses import dataclass
+
+from ldp.asymptotics.boundary_value import AtSaddle, OnWall
+from ldp.asymptotics.fluctuations import Fluctuations, fluctuations
+from ldp.asymptotics.hamiltonian import Hamiltonian
+from ldp.asymptotics.minimum_action import Route, descend
+from ldp.asymptotics.options import RefinedOptions
+from ldp.asymptotics.orbit import Orbit, from_route, refined
+from ldp.asymptotics.prefactor import Regime, prefactor
+
+_MESH_TOLERANCES = (1e-3, 3e-5, 1e-6, 3e-8)
+_DENSITIES = (1, 3, 9)
+_FLAT = 1e-5
+
+
+@dataclass(frozen=True)
+class Solution:
+    """An orbit, with the relative changes that its last refinement made."""
+
+    orbit: Orbit
+    spread: Fluctuations | None
+    barrier_error: float = math.inf
+    prefactor_error: float = math.inf
+
+    @property
+    def flat(self) -> bool:
+        """Whether the action has no curvature in some direction across the path."""
+        return self.spread is not None and self.spread.softest < _FLAT
+
+    def prefactor(self, regime: Regime) -> float:
+        if not (self.spread and self.spread.rate > 0 and abs(self.spread.log_ratio) < 1000):
+            return math.nan
+        return prefactor(regime, self.spread.log_ratio, self.spread.rate)
+
+
+def converge(ham: Hamiltonian, first: Orbit, regime: Regime, options: RefinedOptions) -> Solution:
+    """The last of the refinements of an orbit: the first that meets the tolerances, if any does."""
+    solution = Solution(first, fluctuations(ham, first, _MESH_TOLERANCES[0]))
+    for tolerance in _MESH_TOLERANCES[1:]:
+        if not (orbit := refined(ham, solution.orbit, tolerance)):
+            break
+        spread = fluctuations(ham, orbit, tolerance)
+        change = abs(Solution(orbit, spread).prefactor(regime) / solution.prefactor(regime) - 1)
+        change = max(change, spread.defect) if spread else change
+        solution = Solution(orbit, spread, abs(orbit.action / solution.orbit.action - 1), change)
+        if solution.barrier_error < options.barrier_tolerance and (
+            solution.flat or not change > options.prefactor_tolerance
+        ):
+            break
+    return solution
+
+
+def first_orbit(ham: Hamiltonian, route: Route, ending: AtSaddle | OnWall) -> Orbit | None:
+    """An orbit with about the route's action; None if Newton's method finds none, even from a route with more nodes.
+
+    An orbit with much less action is taken last: the route was then no true minimum.
+    """
+    lower = None
+    for density in _DENSITIES:
+        route = route if density == 1 else descend(ham, route, density, 1e-8)
+        orbit = from_route(ham, route, ending, _MESH_TOLERANCES[0])
+        if orbit and orbit.action < 1.1 * route.action and (isinstance(ending, AtSaddle) or orbit.spare > 0):
+            if orbit.action > 0.9 * route.action:
+                return orbit
+            lower = orbit
+    return lower
