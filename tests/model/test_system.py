@@ -14,6 +14,11 @@ def test_the_guess_is_carried_to_the_attractor_of_its_own_basin():
     assert System(**WELL | {"attractor": -0.5}).attractor == pytest.approx([-1], abs=1e-15)
 
 
+def test_a_fixed_point_at_zero_is_found_through_rounding_error():
+    system = System(variables="x", drift="3^2.3 + log(3) - (x + 3)^2.3 - log(x + 3)", attractor=0)
+    assert system.attractor == pytest.approx([0], abs=1e-14)
+
+
 def test_hessian_at_the_attractor(known):
     assert np.linalg.inv(known("paper")[0].covariance) == pytest.approx(np.diag([4, 1]), abs=1e-12)
 

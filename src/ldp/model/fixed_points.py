@@ -37,8 +37,10 @@ def newton(flow: Flow, guess: np.ndarray) -> np.ndarray | None:
         if not np.isfinite(length):
             return None
         size = max(size, np.abs(x).max())
-        if length <= 1e-15 * size or (last <= length <= 1e-10 * size):
+        if length <= 1e-15 * size:
             return x + step
+        if last <= length <= max(1e-10 * size, 1e-14) and _bend(flow, x, flow, x + step) < 1e-6:
+            return x  # steps that no longer shrink where the drift is linear are its rounding error
         for _ in range(20):
             if np.isfinite(flow.drift(x + step)).all():
                 break
