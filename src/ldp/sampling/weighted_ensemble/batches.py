@@ -7,8 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ldp.sampling.weighted_ensemble.averages import Tallies
-from ldp.sampling.weighted_ensemble.pilot import whole_lanes
-from ldp.sampling.weighted_ensemble.problem import Arrays, Problem, Run
+from ldp.sampling.weighted_ensemble.problem import Arrays, Problem, Run, whole_lanes
 from ldp.sampling.weighted_ensemble.replica import Record
 
 SLOTS, FRAMES = 128, 32
@@ -112,7 +111,7 @@ def converge(problem: Problem, batch: Batch, goal: Goal) -> Sample:
     """
     run, size, stop = batch.run, batch.size, max(problem.left - goal.allowance, 0)
     blocks: list[Arrays] = []
-    wanted = max(math.ceil(goal.replicas / size), round(0.8 * batch.blocks))
+    wanted = max(math.ceil(goal.replicas / size), 2 * round(0.4 * batch.blocks))
     while True:
         blocks += problem.blocks(run, range(len(blocks), wanted), size, goal.summary)
         sample = sample_of(run, blocks, goal.transient)
@@ -125,4 +124,4 @@ def converge(problem: Problem, batch: Batch, goal: Goal) -> Sample:
             rest = Goal(**vars(goal) | {"allowance": problem.left - stop})
             if (larger := sized(problem, run, rest, variance)).run.steps > 2 * run.steps:
                 return converge(problem, larger, rest)
-        wanted = int(min(max(len(blocks) * min(1.03 * shortfall, 3), len(blocks) + 1), affordable))
+        wanted = min(2 * math.ceil(len(blocks) * min(1.02 * shortfall, 3) / 2), int(affordable))

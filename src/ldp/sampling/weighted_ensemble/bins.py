@@ -21,7 +21,7 @@ from ldp.sampling.weighted_ensemble.coordinates import Coordinates, rows_of
 CELLS = 2048
 # The rarity from one automatic bin to the next.
 WIDTH = 0.8
-# With a guide, the other coordinates take over only where they are rarer by this much.
+# In the first well, the other coordinates take over from a guide only where they are rarer by this much.
 HANDICAP = 3.0
 
 
@@ -125,14 +125,21 @@ def _rarity(values: np.ndarray, weights: np.ndarray, reach: float) -> tuple[floa
 
 
 def automatic_bins(
-    coordinates: Coordinates, leading: Sequence[int], walls: int, sample: Ensemble, min_weight: float, reach: float
+    coordinates: Coordinates,
+    leading: Sequence[int],
+    walls: int,
+    centres: Sequence[int],
+    sample: Ensemble,
+    min_weight: float,
+    reach: float,
 ) -> Bins:
-    """Bins on the rows `leading`, on the first `walls` expressions and on the distance from the walker's own well.
+    """Bins on the rows `leading`, on the first `walls` expressions and on the distance from a well.
 
-    Rarities are those in `sample`, and go on in a straight line beyond it, down to `min_weight`.
+    `centres` gives that well for each colour. Rarities are those in `sample`, and go on in a straight
+    line beyond it, down to `min_weight`.
     """
-    (wells, n, _), colours = coordinates.wells.shape, colour_count(coordinates)
-    radii = n + coordinates.expressions + np.arange(colours) % wells
+    n, colours = sample.x.shape[1], colour_count(coordinates)
+    radii = n + coordinates.expressions + np.resize(centres, colours)
     rows = np.array([[*leading, *range(n, n + walls), radius] for radius in radii])
     origin, scale, rarity = np.zeros(rows.shape), np.zeros(rows.shape), np.zeros((*rows.shape, CELLS))
     levels, values = np.zeros(rarity.shape, np.int64), rows_of(coordinates, sample.x)
@@ -143,7 +150,7 @@ def automatic_bins(
         for j, row in enumerate(rows[c]):
             origin[c, j], scale[c, j], found = _rarity(values[row, mine], weights, reach)
             found = np.minimum(found, deepest)
-            rarity[c, j] = found - (HANDICAP if leading and j >= len(leading) else 0)
+            rarity[c, j] = found - (HANDICAP if leading and j >= len(leading) and c == 0 else 0)
             # This resolves the top of a barrier, where the chance of exit changes and the rarity hardly does.
             linear = math.sqrt(found[-1]) * np.minimum(np.arange(CELLS), found.argmax()) / CELLS
             levels[c, j] = (found + linear) / WIDTH

@@ -134,6 +134,9 @@ class WeightedEnsembleOptions(Options):
         | None
     ) = Field(None, description="How bins share the walkers. If absent: optimal, or uniform in a finite-time run.")
     resampling: Resampler = Field("systematic", description="How the walkers of a bin are drawn from the old ones.")
+    lattice: bool = Field(
+        True, description="Spread the noise evenly over the walkers, which lowers the variance and biases nothing."
+    )
     min_weight: Positive | None = Field(
         None, ge=1e-290, lt=1, description="A lighter bin is not split. If absent, far below what carries the flux."
     )

@@ -2,19 +2,20 @@
 
 import math
 from dataclasses import dataclass, replace
+from itertools import count
 
 import numpy as np
 
-from ldp.sampling.lanes import LANES
 from ldp.sampling.time_step import first_step
 from ldp.sampling.weighted_ensemble.averages import colour_factors
 from ldp.sampling.weighted_ensemble.bins import Bins, Ensemble
 from ldp.sampling.weighted_ensemble.coarse import CoarseModel, coarse_model
-from ldp.sampling.weighted_ensemble.problem import Arrays, NoEstimate, Problem, Run
+from ldp.sampling.weighted_ensemble.problem import Arrays, NoEstimate, Problem, Run, whole_lanes
 from ldp.sampling.weighted_ensemble.replica import Record
 from ldp.sampling.weighted_ensemble.wells import Well, further_wells
 
-STAGES = 40
+# The most stages after the last new well.
+STAGES = 22
 FRAMES = 16
 SURVEYS = 4
 LIGHTEST = 1e-290
@@ -32,10 +33,6 @@ class Pilot:
     transient: float  # the time in which an error in the starting weights dies away
     variance: float  # of the relative flux, times walkers and time
     occupied: int
-
-
-def whole_lanes(walkers: float) -> int:
-    return LANES * math.ceil(walkers / LANES)
 
 
 def pooled(x: np.ndarray, weight: np.ndarray, colour: np.ndarray) -> Ensemble:
@@ -81,12 +78,12 @@ def explore(problem: Problem) -> tuple[Run, list[Well], float]:
         raise NoEstimate(
             "skipped", f"at V/eps = {height:.0f} the weights would underflow; use `refined`, or a larger eps"
         )
-    step = first_step(system, problem.target, eps, problem.options.rel_error, guide)
+    step = first_step(system, problem.target, eps, min(2 * problem.options.rel_error, 0.05), guide)
     wells = [problem.home]
     interval = min(0.1 / problem.home.rate, 4 * step)
     sample = ensemble = Ensemble(system.attractor[None].copy(), np.ones(1), np.zeros(1, np.uint32))
-    floor, highest, calm = LIGHTEST, 0.0, 0
-    for stage in range(STAGES):
+    floor, highest, calm, last = LIGHTEST, 0.0, 0, STAGES
+    for stage in count():
         floor = max(floor if highest else math.exp(-height - 20 - 2 * stage**2), LIGHTEST)
         bins = problem.automatic_bins(wells, sample, floor, 1.2 if calm else 2)
         run = problem.pilot_run(f"explore{stage}", min(step, interval) / 2, interval, bins, floor, ensemble)
@@ -114,7 +111,7 @@ def explore(problem: Problem) -> tuple[Run, list[Well], float]:
         if new:
             for walkers in (sample, ensemble):
                 walkers.colour[walkers.colour == len(wells)] = 0
-            wells = wells + new
+            wells, last = wells + new, stage + STAGES
         if flux:
             arrivals = factors @ seen["flows"]
             floor = 1e-3 * min([flux, *arrivals[arrivals > 0]]) * (interval if problem.sink else 1e-3)
@@ -122,6 +119,8 @@ def explore(problem: Problem) -> tuple[Run, list[Well], float]:
             step /= 2
         steady = 0 < flux < 3 * highest and not new and np.abs(shift).max() < 1.5 and 0.5 < interval / before < 2
         calm, highest = calm + 1 if steady else 0, max(flux, highest / 2) if flux else 0.0
+        if stage >= last + 10 * bool(flux) or (floor == LIGHTEST and not flux):
+            break
     raise NoEstimate(
         "unconverged",
         "the flux was still changing at the end of the pilot run, perhaps through a very slow variable; "
@@ -167,7 +166,7 @@ def make_pilot(problem: Problem) -> Pilot:
             "the automatic bins keep no steady stream of walkers to the target; give a coordinate that grows along the "
             "way as `bins: {progress: ...}`, or use a larger eps",
         )
-    # The coarse model's variance leaves out that of selection and of all that happens within a bin.
-    variance = 1.5 * run.interval * (model.weight @ model.spread / model.reward) ** 2
+    # The lattice takes away about half of the coarse model's variance.
+    variance = 0.5 * run.interval * (model.weight @ model.spread / model.reward) ** 2
     transient = 2 * relaxation + 1.5 * model.memory * run.interval
     return Pilot(run, wells, step, transient, variance, np.count_nonzero(model.weight))

@@ -15,8 +15,8 @@ from ldp.sampling.time_step import weak_order
 from ldp.sampling.weighted_ensemble.batches import FRAMES, SLOTS, Batch, Goal, Sample, converge, sized, tallies_of
 from ldp.sampling.weighted_ensemble.bins import Ensemble, colour_count
 from ldp.sampling.weighted_ensemble.observation import Observer
-from ldp.sampling.weighted_ensemble.pilot import LIGHTEST, Pilot, pooled, reweighted, survey, whole_lanes
-from ldp.sampling.weighted_ensemble.problem import Arrays, NoEstimate, Problem, Run
+from ldp.sampling.weighted_ensemble.pilot import LIGHTEST, Pilot, pooled, reweighted, survey
+from ldp.sampling.weighted_ensemble.problem import Arrays, NoEstimate, Problem, Run, whole_lanes
 from ldp.sampling.weighted_ensemble.replica import SINKS, Record
 from ldp.sampling.weighted_ensemble.selection import RESAMPLERS
 
@@ -92,6 +92,7 @@ def _as_chosen(problem: Problem, pilot: Pilot, run: Run) -> Run:
     """The run with the user's bins, allocation, resampler, sink and least weight."""
     options, finite = problem.options, problem.options.run == "finite_time"
     allocation = options.allocation or ("uniform" if finite else "optimal")
+    run = run if options.lattice else run.without_lattice()
     if options.own_bins or allocation != "optimal":
         bins = problem.own_bins(pilot.wells) if options.own_bins else run.bins
         even = run.selection._replace(base=np.ones(len(bins.colour)), importance=np.zeros(len(bins.colour)))

@@ -1,10 +1,10 @@
 """One exit time to be estimated: what all its runs share, and the account of the work done."""
 
+import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import sympy as sp
@@ -14,18 +14,24 @@ from ldp.model.results import Status, Store
 from ldp.model.symbolic import REWRITES
 from ldp.model.system import System
 from ldp.model.targets import Target
+from ldp.sampling.lanes import LANES
 from ldp.sampling.random import stream_key
 from ldp.sampling.stepper import Stepper, make_stepper
 from ldp.sampling.weighted_ensemble.bins import Bins, Ensemble, automatic_bins, fixed_bins
 from ldp.sampling.weighted_ensemble.coordinates import Coordinates, Facets, compile_expressions, make_coordinates
 from ldp.sampling.weighted_ensemble.facets import guided, voronoi
 from ldp.sampling.weighted_ensemble.inputs import Inputs
+from ldp.sampling.weighted_ensemble.lattice import strides
 from ldp.sampling.weighted_ensemble.options import OwnBins, WeightedEnsembleOptions
 from ldp.sampling.weighted_ensemble.replica import NONE, RECYCLE, Record, Schedule, simulate
 from ldp.sampling.weighted_ensemble.selection import Selection
 from ldp.sampling.weighted_ensemble.wells import Well, well_at
 
 Arrays = dict[str, np.ndarray]
+
+
+def whole_lanes(walkers: float) -> int:
+    return LANES * math.ceil(walkers / LANES)
 
 
 class NoEstimate(Exception):
@@ -65,6 +71,15 @@ class Run:
         shape = f"{self.selection.walkers}x{self.schedule.iterations}x{self.schedule.steps}"
         return f"{self.stage}_{shape}_{self.stepper.dt:.6g}".replace("+", "")
 
+    def simulate(self, key: np.uint64) -> Record:
+        totals = np.empty((len(self.schedule.strides), whole_lanes(self.selection.walkers)))
+        return simulate(
+            self.stepper._replace(totals=totals), self.bins, self.selection, self.schedule, self.initial, key
+        )
+
+    def without_lattice(self) -> "Run":
+        return replace(self, schedule=self.schedule._replace(strides=self.schedule.strides[:0]))
+
     def resized(self, walkers: int, duration: float, slots: int, frames: int) -> "Run":
         """There are never fewer walkers than bins, nor more slots or frames than iterations."""
         iterations = max(round(duration / self.interval), 1)
@@ -97,6 +112,10 @@ class Problem:
     def _heun(self) -> Stepper:
         return make_stepper(self.system, self.sink, self.eps, 1.0)
 
+    @cached_property
+    def _strides(self) -> np.ndarray:
+        return strides(self.system.noise_dim)
+
     @property
     def sink(self) -> Target | None:
         return None if self.options.sink == "none" else self.target
@@ -104,7 +123,7 @@ class Problem:
     def pilot_run(self, stage: str, dt: float, interval: float, bins: Bins, floor: float, initial: Ensemble) -> Run:
         """Heun's rule, a steady state and uniform allocation. It is yet to be given a size."""
         size, steps = len(bins.colour), max(round(interval / dt), 1)
-        schedule = Schedule(steps, 1, 1, 1, RECYCLE if self.sink else NONE, len(self.target.clauses))
+        schedule = Schedule(steps, 1, 1, 1, RECYCLE if self.sink else NONE, len(self.target.clauses), self._strides)
         selection = Selection(size, np.ones(size), np.zeros(size), floor)
         return Run(stage, self._heun._replace(dt=dt), bins, selection, schedule, initial)
 
@@ -148,7 +167,8 @@ class Problem:
         leading = [] if self.options.own_bins else self._progress_rows
         leading += [self.system.dim + len(self._expressions)] * (self.network is not None)
         coordinates, rows = self._coordinates(wells, [] if leading else self._paths)
-        return automatic_bins(coordinates, leading + rows, len(self.target.clauses), sample, floor, reach)
+        centres = [0 if well.cyclic else k for k, well in enumerate(wells)]
+        return automatic_bins(coordinates, leading + rows, len(self.target.clauses), centres, sample, floor, reach)
 
     def own_bins(self, wells: Sequence[Well]) -> Bins:
         """The Voronoi cells or the grid that the user has fixed."""
@@ -179,9 +199,9 @@ class Problem:
         """
 
         def work(number: int) -> Arrays:
-            design: Any = run.stepper, run.bins, run.selection, run.schedule, run.initial
+
             keys = (stream_key(self.seed, "weighted_ensemble", self.eps, run.name, number, i) for i in range(size))
-            return summary(run, number, [simulate(*design, key) for key in keys])
+            return summary(run, number, [run.simulate(key) for key in keys])
 
         missing = [number for number in numbers if f"{run.name}_{number}" not in self.store]
         with ThreadPoolExecutor(self.threads) as pool:

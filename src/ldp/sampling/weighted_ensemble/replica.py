@@ -9,10 +9,11 @@ from ldp.sampling.lanes import LANES
 from ldp.sampling.random import mix
 from ldp.sampling.stepper import Stepper, advance
 from ldp.sampling.weighted_ensemble import bins as binning
-from ldp.sampling.weighted_ensemble import coordinates
+from ldp.sampling.weighted_ensemble import coordinates, lattice
 from ldp.sampling.weighted_ensemble import selection as selecting
 from ldp.sampling.weighted_ensemble.bins import Bins, Ensemble, locate
 from ldp.sampling.weighted_ensemble.coordinates import measure
+from ldp.sampling.weighted_ensemble.lattice import fill_totals
 from ldp.sampling.weighted_ensemble.selection import Selection, select
 
 SINKS = ("recycle", "absorb", "none")
@@ -26,6 +27,7 @@ class Schedule(NamedTuple):
     frames: int  # even spans of time, after each of which the walkers are recorded
     sink: int
     walls: int  # how many of the first expressions tell, without a sink, whether a walker is in the target
+    strides: np.ndarray  # of the lattice, for each noise; empty if the walkers' noises are independent
     probing: bool = False  # tally `jumps`
     counting: bool = False  # tally `moves` too
 
@@ -44,11 +46,14 @@ class Record(NamedTuple):
     colour: np.ndarray
 
 
-@kernel(uses=[binning.__file__, coordinates.__file__, selecting.__file__])
+@kernel(uses=[binning.__file__, coordinates.__file__, lattice.__file__, selecting.__file__])
 def simulate(
     stepper: Stepper, bins: Bins, selection: Selection, schedule: Schedule, initial: Ensemble, key: np.uint64
 ) -> Record:
-    """Run from `initial`, which may have any number of walkers: the first selection brings it to size."""
+    """Run from `initial`, which may have any number of walkers: the first selection brings it to size.
+
+    `stepper.totals` is this run's own scratch, with a row for each stride.
+    """
     walkers, n, size, colours = selection.walkers, initial.x.shape[1], len(bins.colour), len(bins.rows)
     slots, shots, counted = schedule.slots, schedule.frames + 1, size if schedule.counting else 0
     held, reward, flows = np.zeros((slots, colours)), np.zeros((slots, colours)), np.zeros((slots, colours, colours))
@@ -68,7 +73,7 @@ def simulate(
             targets = np.empty(len(found) if selection.targeted >= 0 else 0)
             for i in range(len(targets)):
                 targets[i] = frames[i // LANES, selection.targeted, i % LANES]
-            parents, shared = select(selection, groups, weight, targets, mix(key, 2 * iteration))
+            parents, shared = select(selection, groups, weight, targets, mix(key, 3 * iteration))
             weight = np.empty(walkers)
             for i in range(walkers):
                 weight[i] = shared[groups[parents[i]]]
@@ -92,9 +97,8 @@ def simulate(
         if iteration == schedule.iterations:
             break
 
-        exits, _, gone = advance(
-            stepper, x.reshape((1, walkers, n)), schedule.steps, mix(key, 2 * iteration + 1), schedule.sink != ABSORB
-        )
+        fill_totals(stepper.totals, schedule.strides, schedule.steps, mix(key, 3 * iteration + 1))
+        exits, _, gone = advance(stepper, x.reshape((1, walkers, n)), schedule.steps, mix(key, 3 * iteration + 2), True)
         frames = measure(bins.coordinates, x)
         slot = iteration * slots // schedule.iterations
         for i in range(walkers if schedule.sink == NONE else 0):
@@ -107,7 +111,8 @@ def simulate(
             held[slot, c] += total * interval
         for i in range(walkers):
             if exits[0, i] | gone[0, i]:
-                reward[slot, colour[i]] += weight[i] * exits[0, i] * (interval if schedule.sink == NONE else 1.0)
+                count = exits[0, i] if schedule.sink == RECYCLE else min(exits[0, i], 1)
+                reward[slot, colour[i]] += weight[i] * count * (interval if schedule.sink == NONE else 1.0)
                 if gone[0, i]:
                     lost[0] += weight[i]
                     for j in range(n if weight[i] > heaviest_lost else 0):

@@ -8,14 +8,16 @@ from ldp.model.fixed_points import newton, stability
 from ldp.model.system import System, lyapunov
 from ldp.sampling.stepper import Stepper, advance
 
-MOST_WELLS = 12
-PROBES = 128
+MOST_WELLS = 16
+# How many walkers are let flow, how many of their ends are looked at, and for how many double steps.
+PROBES, TRIALS, ORBIT = 128, 4, 1000
 
 
 class Well(NamedTuple):
     centre: np.ndarray
     whiten: np.ndarray  # a lower triangular map from offsets to standard deviations
     rate: float  # of the slowest relaxation
+    cyclic: bool = False  # the centre is only one point of a cycle
 
     @property
     def affine(self) -> np.ndarray:
@@ -23,7 +25,8 @@ class Well(NamedTuple):
         return np.column_stack([self.whiten, -self.whiten @ self.centre])
 
     def in_core(self, x: np.ndarray) -> np.ndarray:
-        return np.sum(((x - self.centre) @ self.whiten.T) ** 2, axis=-1) < len(self.centre)
+        with np.errstate(over="ignore"):
+            return np.sum(((x - self.centre) @ self.whiten.T) ** 2, axis=-1) < len(self.centre)
 
 
 def well_at(system: System, eps: float, centre: np.ndarray) -> Well:
@@ -35,26 +38,43 @@ def well_at(system: System, eps: float, centre: np.ndarray) -> Well:
     return Well(centre, np.tril(np.linalg.inv(root)), stability(system, centre))
 
 
-def further_wells(system: System, stepper: Stepper, wells: list[Well], x: np.ndarray) -> list[Well]:
-    """Wells outside the target, other than `wells`, to which the noiseless flow carries any of the walkers `x`.
+def _well_holding(system: System, stepper: Stepper, wells: list[Well], x: np.ndarray) -> Well | None:
+    """The new well in which the noiseless flow keeps `x`, if there is one.
 
-    Where the flow rests on a bound or circles a cycle, the point that it has reached stands in for a fixed point.
+    Where the flow presses on a bound or circles a cycle, `x` stands in for a fixed point. A point that only creeps over
+    a plateau is in no well: paths would not forget their past there.
     """
-    found: list[Well] = []
-    still, span = stepper._replace(eps=0.0), int(4 / (min(well.rate for well in wells) * stepper.dt)) + 1
-    x = x[:: len(x) // PROBES + 1].copy()
+    root = newton(system, x)
+    if root is not None and stability(system, root) and (root == np.clip(root, *system.bounds.T)).all():
+        well = well_at(system, stepper.eps, root)
+        if not any(known.in_core(root) for known in wells):
+            return well
+    well, walker, orbit = wells[0]._replace(centre=x), x[None, None].copy(), np.empty((ORBIT, len(x)))
+    for k in range(ORBIT):
+        if np.isfinite(advance(stepper._replace(eps=0.0), walker, 2, np.uint64(0), False)[1]).any():
+            return None
+        orbit[k] = walker
+    near = well.in_core(orbit)
+    returns = (near[1:] & ~near[:-1]).any()
+    pressed = (
+        near.all() and (np.clip(beyond := x + 10 * stepper.dt * system.drift(x), *system.bounds.T) != beyond).any()
+    )
+    new = (returns or pressed) and not any(known.in_core(orbit).any() for known in wells)
+    return well._replace(cyclic=bool(returns)) if new else None
+
+
+def further_wells(system: System, stepper: Stepper, wells: list[Well], x: np.ndarray) -> list[Well]:
+    """Wells outside the target, other than `wells`, to which the noiseless flow carries any of the walkers `x`."""
+    span, x = int(4 / (min(well.rate for well in wells) * stepper.dt)) + 1, x[:: len(x) // PROBES + 1].copy()
     for _ in range(8):
-        stopped = np.isfinite(advance(still, x[None], span, np.uint64(0), False)[1][0])
+        stopped = np.isfinite(advance(stepper._replace(eps=0.0), x[None], span, np.uint64(0), False)[1][0])
         x = x[~stopped & ~np.any([well.in_core(x) for well in wells], axis=0)]
         if not len(x):
             return []
-    while len(x) and len(wells) + len(found) < MOST_WELLS:
-        root = newton(system, x[0])
-        stable = root is not None and stability(system, root) and (root == np.clip(root, *system.bounds.T)).all()
-        well = well_at(system, stepper.eps, root) if root is not None and stable else wells[0]._replace(centre=x[0])
-        if any(known.in_core(well.centre) for known in wells + found):
-            x = x[1:]
-        else:
-            found.append(well)
-            x = x[1:][~well.in_core(x[1:])] if stable else x[:0]
+    found: list[Well] = []
+    for _ in range(min(TRIALS, MOST_WELLS - len(wells))):
+        if len(x):
+            well = _well_holding(system, stepper, wells + found, x[0])
+            found += [well] if well else []
+            x = x[~(well or wells[0])._replace(centre=x[0]).in_core(x)]
     return found
