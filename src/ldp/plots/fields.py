@@ -69,6 +69,7 @@ def _map(axes: Axes, contents: Contents, field: xr.DataArray, title: str, levels
     filled = axes.contourf(field["grid_x"], field["grid_y"], field.T, levels, **colours)
     axes.figure.colorbar(filled, ax=axes, pad=0.02, aspect=25)
     axes.set(title=title)
+    axes.locator_params("x", nbins=4)
     name_axes(axes, contents.system)
     if contents.system.dim > 2:
         axes.figure.suptitle("In the plane through the attractor", fontsize=9)

@@ -12,9 +12,10 @@ from matplotlib.colors import Normalize
 from ldp.model.system import System
 from ldp.plots.contents import Contents
 from ldp.plots.plane import mark_fixed_points, name_axes, shade_target, window
-from ldp.plots.style import COLOURS, GREY, INK, METHODS, RED, Drawings, legend_below, panels, text
+from ldp.plots.style import BLUE, COLOURS, GREY, INK, METHODS, RED, Drawings, legend_below, panels, text
 
 _MOST_NAMED = 6
+_HIGHER: dict[str, Any] = {"label": "less probable channel", "color": BLUE, "linewidth": 0.9}
 _STYLES = METHODS["refined"] | {"label": "instanton"}, METHODS["learned"]
 
 
@@ -28,10 +29,11 @@ def paths(contents: Contents) -> Drawings:
         drawn = [instanton, *([learned] if learned is not None and learned["status"] == "ok" else [])]
         figure, axes = panels(min(system.dim, 2), height=3.3)
         for result, style in zip(drawn, _STYLES, strict=False):
-            for path, action in zip(result["path"].values, result["path_action"].values, strict=True):
-                axes[-1].plot(path[:, 0] if system.dim == 1 else _progress(system, path), action, **style)
+            for i, (path, action) in enumerate(zip(result["path"].values, result["path_action"].values, strict=True)):
+                look = style if i < result["paths"] or result is learned else _HIGHER
+                axes[-1].plot(path[:, 0] if system.dim == 1 else _progress(system, path), action, **look)
                 if system.dim == 2:
-                    axes[0].plot(*path.T, **style)
+                    axes[0].plot(*path.T, **look)
         along = text(system.variables[0]) if system.dim == 1 else "fraction of the path"
         axes[-1].set(xlabel=along, ylabel="$V$ along the path")
         if system.dim > 2:

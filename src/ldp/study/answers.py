@@ -23,7 +23,7 @@ def best_answer(rows: Mapping[str, Row]) -> dict[str, Any]:
     best = good[0]
     answer = {**rows[best], "method": best}
     if best not in _WITH_ERROR:
-        note = "the limit eps -> 0, with no error bar; its relative error is typically of the order of eps / barrier"
+        note = "the limit eps -> 0, with no error bar; weighted_ensemble or pde would show how far it is from the truth"
         return answer | {"agreement": "asymptotic_only", "note": note}
     pairs = {pair: _agree(rows, *pair) for pair in combinations((m for m in good if m in _WITH_ERROR), 2)}
     if all(pairs.values()):

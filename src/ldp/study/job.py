@@ -3,6 +3,7 @@
 import json
 import shutil
 import sys
+import time
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
@@ -93,7 +94,7 @@ class Job:
         return packed(self.store)
 
     def save(self, result: xr.Dataset) -> None:
-        netcdf.write(result, self.output, self.record)
+        netcdf.write(result.assign_attrs(cpu_seconds=time.process_time()), self.output, self.record)
         shutil.rmtree(self.scratch, ignore_errors=True)
 
 
