@@ -8,9 +8,9 @@ import pytest
 import xarray as xr
 
 from ldp.study import netcdf
+from ldp.study.export import write_csv
 from ldp.study.failure import attempt, required
 from ldp.study.locks import claim_gpu
-from ldp.study.spreadsheets import write_csv
 from ldp.study.store import FileStore, packed, unpacked
 
 

@@ -10,7 +10,7 @@ from running import ROOT, call, job_counts, table
 import ldp
 from ldp.study import netcdf
 
-NAME = "=puits à $(deux) {fonds}"
+NAME = "=puits à $(deux) {fonds} </script><b id=x>"
 STUDY = f"""\
 systems:
   "{NAME}":
@@ -168,4 +168,5 @@ def test_the_report_holds_captioned_tables_and_figures(copy):
     page = (copy / "report.html").read_text(encoding="utf-8")
     assert "The most trustworthy mean exit time" in page
     assert "exit_time_right" in page
-    assert NAME not in page
+    assert "<b id=x>" not in page
+    assert "&lt;b id=x&gt;" in (copy / "mes résultats/tables/html/answers.html").read_text(encoding="utf-8")

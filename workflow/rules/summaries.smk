@@ -30,9 +30,15 @@ rule tables:
     input:
         stage.input,
     output:
+        study.tables.values(),
         [
-            report(path, caption=f"../report/{name}.rst", category="Tables", labels={"table": name})
-            for name, path in study.tables.items()
+            report(
+                study.path(f"tables/html/{name}.html"),
+                caption=f"../report/{name}.rst",
+                category="Tables",
+                labels={"table": name},
+            )
+            for name in study.tables
         ],
     log:
         stage.log,

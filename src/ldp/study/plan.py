@@ -49,8 +49,8 @@ class Job:
         return digest(self.record)
 
     def order(self) -> str:
-        """The one line of JSON that the job's script reads."""
-        return json.dumps(self.record | {"digest": self.digest}, sort_keys=True)
+        """The one line of JSON that the job's script reads. Snakemake's report embeds it, so no `<` stays in it."""
+        return json.dumps(self.record | {"digest": self.digest}, sort_keys=True).replace("<", r"\u003c")
 
 
 def file_name(name: str, others: Iterable[str]) -> str:
