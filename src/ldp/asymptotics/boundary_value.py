@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Protocol
 
 import numpy as np
 from scipy import sparse
@@ -16,17 +15,6 @@ _TO_END = GAUSS.weights @ np.linalg.inv(GAUSS.matrix)
 
 Pin = Callable[[np.ndarray], tuple[float, np.ndarray]]
 """g(z) and its gradient, for a surface g = 0 on which one node of the mesh must lie."""
-
-
-class Ending(Protocol):
-    """n conditions at the last node, and one more unknown, `spare`, to match the first pin."""
-
-    @property
-    def leak(self) -> float:
-        """The unknown adds leak * spare * p to dp/dt."""
-
-    def conditions(self, z: np.ndarray, p: np.ndarray, spare: float) -> tuple[np.ndarray, np.ndarray]:
-        """Their values, and their derivatives by z, p and `spare` side by side."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +33,17 @@ class AtSaddle:
 
 
 @dataclass(frozen=True)
+class AtPoint:
+    """The path ends at a given point and time. The spare unknown absorbs the error of that time."""
+
+    point: np.ndarray
+    leak: float = 1.0
+
+    def conditions(self, z: np.ndarray, p: np.ndarray, spare: float) -> tuple[np.ndarray, np.ndarray]:
+        return z - self.point, np.eye(len(z), 2 * len(z) + 1)
+
+
+@dataclass(frozen=True)
 class OnWall:
     """The path ends where V is stationary on a wall: p = k grad g, with k the spare unknown."""
 
@@ -57,6 +56,14 @@ class OnWall:
         return p - spare * slope, np.column_stack([-spare * bend, np.eye(len(z)), -slope])
 
 
+Ending = AtSaddle | AtPoint | OnWall
+"""n conditions at the last node, and one more unknown, `spare`, to match the first pin.
+
+`conditions` gives their values, and their derivatives by z, p and `spare` side by side. The term leak * spare * p is
+added to dp/dt.
+"""
+
+
 def solve(
     ham: Hamiltonian, curve: Curve, ending: Ending, spare: float, pins: dict[int, Pin], sizes: np.ndarray
 ) -> tuple[Curve, float] | None:
@@ -66,13 +73,15 @@ def solve(
     components. An iteration costs O(steps * dim^3).
     """
     last = 0.1
-    for _ in range(40):
+    for iteration in range(45):
         # Pulling towards the present curve, ever more gently, keeps the step finite where the paths form a continuum.
         stiffness = (min(last, 0.1) ** 2 + 1e-10) * ham.slowest * sizes[ham.dim :] / sizes[: ham.dim]
         if not (step := _newton_step(ham, curve, ending, spare, pins, stiffness)):
             return None
         nodes, stages, stretches, change = step
         length = max(np.abs(stages / sizes).max(), np.abs(stretches).max())
+        if iteration >= 15 and length > 0.3:
+            break
         for part in min(1.0, 0.4 / length) * 0.5 ** np.arange(8):
             if np.isfinite(ham.field(curve.stages + part * stages)).all():
                 break

@@ -9,11 +9,11 @@ from ldp.asymptotics import flaws
 from ldp.asymptotics.boundary_value import AtSaddle, OnWall
 from ldp.asymptotics.hamiltonian import Hamiltonian, Region, norm
 from ldp.asymptotics.landscape import Gate
-from ldp.asymptotics.minimum_action import Route, sharpen, signature
+from ldp.asymptotics.minimum_action import Route, signature
 from ldp.asymptotics.options import RefinedOptions
 from ldp.asymptotics.orbit import Orbit
 from ldp.asymptotics.prefactor import Regime
-from ldp.asymptotics.refinement import Solution, converge, first_orbit
+from ldp.asymptotics.refinement import Solution, action_alone, converge, first_orbit
 from ldp.asymptotics.result import Channel
 from ldp.asymptotics.search import ROUGH
 from ldp.asymptotics.tracks import Track
@@ -32,6 +32,8 @@ class Passage:
     regime: Regime
     descent: np.ndarray
     flaw: str = ""
+    doubt: str = ""
+    """The flaw to blame if no orbit converges."""
 
 
 @dataclass(frozen=True)
@@ -62,8 +64,9 @@ class Channels:
         return min((channel.action for channel in self.found), default=math.inf)
 
     def is_crowded(self, action: float) -> bool:
-        """Whether several paths of about this action already lack a prefactor. In a continuum, they stand for all."""
-        return sum(bool(e.flaw) and abs(e.channel.action / action - 1) < ROUGH for e in self._entries) >= 4
+        """Whether several paths already lack a prefactor, so that one more with this action would tell nothing new."""
+        flawed = [entry.channel.action for entry in self._entries if entry.flaw]
+        return len(flawed) >= 4 and (min(flawed) == self.least or action > self.least * (1 + ROUGH))
 
     def at_gate(self, route: Route, gate: Gate, passage: Passage) -> bool:
         ham, w = self.ham, gate.left
@@ -79,7 +82,7 @@ class Channels:
             passage = replace(passage, flaw="cut")
         return self._judge(route, orbit, gate.z, passage)
 
-    def on_wall(self, route: Route) -> bool:
+    def on_wall(self, route: Route, doubt: str) -> bool:
         assert route.end is not None
         ham, walls, z, index = self.ham, self.region.walls, route.nodes[-1], route.end.active[0]
         if self.region.depth(route.nodes).max() > 0.1 * norm(z):
@@ -88,14 +91,16 @@ class Channels:
         z = orbit.curve.nodes[-1, : ham.dim] if orbit else z
         if np.sum(walls.distances(z)[route.end.clause] < 10 * flaws.NEAR * norm(z)) > 1:
             return self.rough(route, Passage("boundary", route.nodes[-1:], "corner"))
-        passage = Passage("boundary", z[None], "quiet wall" if flaws.is_quiet(ham, z, walls.slopes(z)[index]) else "")
+        quiet = flaws.is_quiet(ham, z, walls.slopes(z)[index])
+        passage = Passage("boundary", z[None], "quiet wall" if quiet else "", doubt)
         return self._judge(route, orbit, z, passage) if orbit else self.rough(route, passage)
 
     def rough(self, route: Route, passage: Passage, below: float = math.inf) -> bool:
         """Keep a channel with no orbit, and so no prefactor, if the minimum-action method puts it `below` this."""
         ham, tolerance = self.ham, self.options.barrier_tolerance
-        flaw = passage.flaw if passage.flaw in flaws.DELAYS else flaws.of_route(ham, route, passage.flaw)
-        route, action, error = sharpen(ham, route, _KNOWN if flaw in flaws.DELAYS else tolerance)
+        flaw = passage.flaw or passage.doubt
+        flaw = flaw if flaw in flaws.DELAYS else flaws.of_route(ham, route, flaw)
+        route, action, error = action_alone(ham, route, _KNOWN if flaw in flaws.DELAYS else tolerance, flaw == "cycle")
         error = max(error, 2 / len(route.costs)) if flaw == "jump" else error  # the midpoint rule is then first order
         action, end = action if error < _KNOWN else route.action, route.nodes[-1]
         failure = f"the boundary-value problem for the path to {ham.text(end)} did not converge; {flaws.OTHERS}"
@@ -114,6 +119,8 @@ class Channels:
         if (twin := self._twin(entry, route)) and twin.channel.status != "unconverged":
             return twin.settled
         solution = converge(ham, orbit, passage.regime, self.options)
+        if passage.doubt and not solution.prefactor_error < self.options.prefactor_tolerance:
+            return self.rough(route, passage)
         orbit, spread = solution.orbit, solution.spread
         end = orbit.curve.nodes[-1, : ham.dim] if passage.regime == "boundary" else end
         track = Track.of_solution(ham, solution, end)

@@ -10,12 +10,15 @@ from ldp.asymptotics.hamiltonian import Hamiltonian, norm
 
 _CHECKS, _STEPS_PER_CHECK = 400, 12
 
+Fate = Literal["home", "rest", "lost", "wanders"]
+"""Back at the attractor; at rest elsewhere; at infinity or outside the drift's domain; or still moving."""
+
 
 @dataclass(frozen=True)
 class Trajectory:
     points: np.ndarray
-    fate: Literal["home", "rest", "lost", "wanders"]
-    """Back at the attractor; at rest elsewhere; at infinity or outside the drift's domain; or still moving."""
+    times: np.ndarray
+    fate: Fate
 
     def stretch(self, length: float = 5) -> np.ndarray:
         """All the points if the trajectory comes to rest; or else those within `length` times its size of the start."""
@@ -43,20 +46,41 @@ def follow(ham: Hamiltonian, start: np.ndarray, turn: np.ndarray | None = None) 
         jacobian = ham.jacobian(np.clip(z, lower, upper))
         return (jacobian if turn is None else turn @ jacobian) * ((lower < z) & (z < upper))[:, None]
 
-    points = [start]
+    def ended(fate: Fate) -> Trajectory:
+        return Trajectory(np.clip(points, lower, upper), np.array(times), fate)
+
+    points, times = [start], [0.0]
     solver = LSODA(velocity, 0, start, 1e7 / ham.slowest, rtol=1e-6, atol=1e-8 * size + 1e-150, jac=slope)
     for _ in range(_CHECKS + int(6 * min(ham.winding, 1e3))):
         for _ in range(_STEPS_PER_CHECK):
             if solver.status == "running":
                 solver.step()
                 if solver.status == "failed" or not norm(solver.y) <= 1e6 * size:
-                    return Trajectory(np.clip(points, lower, upper), "lost")
+                    return ended("lost")
                 points.append(solver.y)
+                times.append(solver.t)
         if norm(points[-1]) <= 1e-3 * size:
-            return Trajectory(np.clip(points, lower, upper), "home")
+            return ended("home")
         if solver.status == "finished" or _at_rest(ham, points[-_STEPS_PER_CHECK:]):
-            return Trajectory(np.clip(points, lower, upper), "rest")
-    return Trajectory(np.clip(points, lower, upper), "wanders")
+            return ended("rest")
+    return ended("wanders")
+
+
+def first_outside(ham: Hamiltonian, nodes: np.ndarray) -> int:
+    """The first node of a polygon beyond the basin's edge, by bisection; the last node if there is none."""
+    inside, outside = 0, len(nodes) - 1
+    while outside - inside > 1:
+        middle = (inside + outside) // 2
+        inside, outside = (middle, outside) if follow(ham, nodes[middle]).fate == "home" else (inside, middle)
+    return outside
+
+
+def along_edge(ham: Hamiltonian, inside: np.ndarray, outside: np.ndarray) -> Trajectory:
+    """The flow from just beyond where a side crosses the basin's edge. It follows that edge for long, then leaves."""
+    for _ in range(20):
+        middle = (inside + outside) / 2
+        inside, outside = (middle, outside) if follow(ham, middle).fate == "home" else (inside, middle)
+    return follow(ham, outside)
 
 
 def _at_rest(ham: Hamiltonian, recent: list[np.ndarray]) -> bool:

@@ -1,13 +1,14 @@
 """The `refined` method: every competitive way from the attractor to the target, with its barrier and prefactor."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import xarray as xr
 
 from ldp.asymptotics import flaws, scouts, search, wells
 from ldp.asymptotics.channels import Channels, Passage
-from ldp.asymptotics.flow import follow
+from ldp.asymptotics.flow import first_outside, follow
 from ldp.asymptotics.hamiltonian import Hamiltonian, Region, norm
 from ldp.asymptotics.landscape import Gate, Landscape
 from ldp.asymptotics.minimum_action import Route
@@ -69,9 +70,9 @@ class _Exits:
         for family, end in sorted(jobs, key=lambda job: job[0][0].action):
             if family[0].action < COMPETITIVE * self.channels.least and not self.channels.is_crowded(family[0].action):
                 self._offer(family, end)
-        for route in leaving:
-            if not (self.channels.found and any(scouts.closest(route, gate)[1] < 0.1 for gate in open_gates)):
-                self._explain(route)
+        astray = [route for route in leaving if all(scouts.closest(route, gate)[1] > 0.1 for gate in open_gates)]
+        for route in (astray if self.channels.found else leaving)[:2]:
+            self._explain(route)
 
     def _passage(self, gate: Gate) -> Passage:
         first = gate.branches[0]
@@ -85,14 +86,22 @@ class _Exits:
         return Passage("transition", first.stretch(), {"home": "loop", "rest": "well"}.get(first.fate, "lost"))
 
     def _offer(self, family: Family, gate: Gate | None) -> None:
-        if gate is None:
-            any(self.channels.on_wall(route) for route in family[:8])
+        """A route through another fixed point is a way out only if nothing is lower: that point has its own channel."""
+        lowest = family[0]
+        waypoint = self.landscape.waypoint(lowest)
+        if waypoint and lowest.action > self.channels.least * (1 + ROUGH):
             return
-        passage = self._passage(gate)
-        if passage.flaw != "well" or not wells.is_dead_end(
-            self.landscape, self.region, gate, family[0].action, self.direct
-        ):
-            any(self.channels.at_gate(route, gate, passage) for route in family[:8])
+        passage = self._passage(gate) if gate else Passage("boundary", lowest.nodes[-1:])
+        if gate and passage.flaw == "well" and self._is_dead_end(gate, lowest):
+            return
+        if waypoint:
+            passage = replace(passage, doubt="waypoint" if waypoint.unstable else "climb")
+        for route in family[:8]:
+            if self.channels.at_gate(route, gate, passage) if gate else self.channels.on_wall(route, passage.doubt):
+                return
+
+    def _is_dead_end(self, gate: Gate, route: Route) -> bool:
+        return wells.is_dead_end(self.landscape, self.region, gate, route.action, self.direct)
 
     def _explain(self, route: Route) -> None:
         """A scout that beats every channel ends inside the basin after all, or leaves it where there is no saddle."""
@@ -100,16 +109,17 @@ class _Exits:
         if route.action > least * (1 - ROUGH) or self.channels.unstable < least:
             return
         if route.end and follow(ham, route.nodes[-1]).fate == "home":
-            self.channels.on_wall(route)
+            self._offer([route], None)
             return
-        if route.end and scouts.first_outside(ham, route) == len(route.costs):
+        if route.end and first_outside(ham, route.nodes) == len(route.costs):
             slope = self.region.walls.slopes(route.nodes[-1])[route.end.active[0]]
             if flaws.is_quiet(ham, route.nodes[-1], slope):
                 self.channels.rough(route, Passage("boundary", route.nodes[-1:], "quiet wall"))
                 return
-        route, beyond = scouts.to_edge(ham, route)
+        route, beyond = scouts.to_edge(ham, self.region, route)
         descent = beyond.stretch() if self.target.kind == "basin" else flaws.entry(ham, self.region, beyond)
-        passage = Passage("transition", route.nodes[-1:], "climb" if descent is None else "cycle")
+        flaw, descent = ("climb", beyond.stretch()) if descent is None else ("cycle", descent)
+        passage = Passage("transition", descent, flaw)
         self.channels.rough(route, passage, below=least * (1 - ROUGH / 4))
 
     def review(self) -> tuple[Status, str, tuple[float, str]]:

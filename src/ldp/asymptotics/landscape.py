@@ -6,6 +6,7 @@ import numpy as np
 
 from ldp.asymptotics.flow import Trajectory, follow
 from ldp.asymptotics.hamiltonian import Hamiltonian, norm
+from ldp.asymptotics.minimum_action import Route
 
 FLAT = 1e-6
 """An eigenvalue whose real part is below this fraction of the attractor's slowest rate counts as zero."""
@@ -104,6 +105,14 @@ class Landscape:
         if len(away) == 1 or not (away or point.degenerate):
             self.gates.append(Gate(z, rate, left, right, point.degenerate, tuple(away or branches)))
 
+    def waypoint(self, route: Route) -> FixedPoint | None:
+        """A fixed point that a route runs through on its way, if any."""
+        for point in self.points:
+            distances = route.distances(point.z)
+            if distances.min() < 0.04 and distances[[0, -1]].min() > 0.1:
+                return point
+        return None
+
     def wells(self) -> list[np.ndarray]:
         """The other stable fixed points within the bounds, nearest first."""
         stable = [point.z for point in self.points[1:] if not point.unstable and not point.degenerate]
@@ -133,7 +142,7 @@ def _roots(ham: Hamiltonian, guesses: np.ndarray) -> list[np.ndarray]:
         step = -np.einsum("kij,kj->ki", _inverses(jacobian), b)
         length = norm(step)
         done = defined & (length < (1e-13 if iteration < 69 else 1e-5) * norm(z))
-        roots += list((z + step)[done])
+        roots += list(z[done])
         step *= np.minimum(1, 0.4 * np.maximum(norm(z), size) / length)[:, None]
         last = np.where(defined[:, None], step, last / 2)
         z = np.where(defined[:, None], z + step, z - last)

@@ -58,6 +58,10 @@ class Route:
     def extents(self) -> np.ndarray:
         return extents(self.nodes, self.action)
 
+    def distances(self, z: np.ndarray) -> np.ndarray:
+        """From each node to `z`, on a scale where a side is about 0.04 long in any dimension."""
+        return norm((self.nodes - z) / self.extents) / np.sqrt(max(len(z) / 2, 1))
+
 
 def extents(z: np.ndarray, action: float) -> np.ndarray:
     """The range of each variable along a path; at least a part of what it could reach with this action."""
@@ -120,13 +124,18 @@ def sharpen(ham: Hamiltonian, route: Route, tolerance: float) -> tuple[Route, fl
     estimate, error = route.action, np.inf
     while error > tolerance / 2 and len(route.times) * ham.dim**2 < 1e6 and len(route.times) < 2500:
         coarse, last = route, estimate
-        tighter = replace(coarse, slack=Slack(coarse.slack.noise / 4, coarse.slack.give / 4))
-        route = descend(ham, _respaced(ham, tighter, 2 * len(coarse.times)), None, tolerance / 100)
+        route = descend(ham, doubled(ham, coarse), None, tolerance / 100)
         if len(route.times) == len(coarse.times):
             break
         estimate = route.action + (route.action - coarse.action) / 3
-        error = abs(estimate / last - 1)
+        error = max(abs(estimate / last - 1), error / 16 if np.isfinite(error) else 0)
     return route, estimate, error
+
+
+def doubled(ham: Hamiltonian, route: Route) -> Route:
+    """Twice the nodes and a quarter of the slack, so that every error falls by four."""
+    tighter = replace(route, slack=Slack(route.slack.noise / 4, route.slack.give / 4))
+    return _respaced(ham, tighter, 2 * len(route.times))
 
 
 def descend(ham: Hamiltonian, route: Route, density: int | None, tolerance: float) -> Route:

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.interpolate import PchipInterpolator
 from scipy.linalg import expm
 
-from ldp.asymptotics.boundary_value import AtSaddle, OnWall, Pin, solve
+from ldp.asymptotics.boundary_value import AtPoint, AtSaddle, Ending, OnWall, Pin, solve
 from ldp.asymptotics.collocation import GAUSS, Curve, stage_times
-from ldp.asymptotics.flow import settled
+from ldp.asymptotics.flow import along_edge, first_outside, settled
 from ldp.asymptotics.hamiltonian import Hamiltonian, Surfaces, norm
 from ldp.asymptotics.minimum_action import Route, signature
 
@@ -21,7 +21,7 @@ class Orbit:
     """A solution y = (z, p) of Hamilton's equations with zero energy."""
 
     curve: Curve
-    ending: AtSaddle | OnWall
+    ending: Ending
     spare: float
     kinks: dict[int, int]
     """For each node on a kink, which kink that is."""
@@ -38,7 +38,7 @@ class Orbit:
         return signature(z.reshape(-1, ham.dim), costs.ravel())
 
 
-def from_route(ham: Hamiltonian, route: Route, ending: AtSaddle | OnWall, tolerance: float) -> Orbit | None:
+def from_route(ham: Hamiltonian, route: Route, ending: Ending, tolerance: float) -> Orbit | None:
     """The orbit that `route` approximates, or None if Newton's method does not find it."""
     times, values = np.cumsum(route.times) - route.times / 2, np.hstack([route.middles, route.momenta])
     spare = 0.0
@@ -61,6 +61,22 @@ def from_route(ham: Hamiltonian, route: Route, ending: AtSaddle | OnWall, tolera
     return _adapted(ham, guess, mesh, ending, spare, route.action, tolerance)
 
 
+def onto_cycle(ham: Hamiltonian, route: Route, tolerance: float) -> Orbit | None:
+    """The orbit that follows `route` to the basin's edge, and then the flow along that edge for many turns."""
+    node = first_outside(ham, route.nodes)
+    edge = along_edge(ham, *route.nodes[node - 1 : node + 1])
+    turns = edge.stretch(30)
+    if node < 10 or len(turns) < 10:
+        return None
+    part = norm(turns[0] - route.nodes[node - 1]) / norm(route.nodes[node] - route.nodes[node - 1])
+    climb = (np.cumsum(route.times) - route.times / 2)[: node - 1]
+    coast = route.times[: node - 1].sum() + part * route.times[node - 1] + edge.times[: len(turns)]
+    values = np.block([[route.middles[: node - 1], route.momenta[: node - 1]], [turns, 0 * turns]])
+    guess = PchipInterpolator(np.append(climb, coast), values)
+    mesh = np.concatenate([climb[:: 1 + node // 100], coast[:-1:2], coast[-1:]])
+    return _adapted(ham, guess, mesh, AtPoint(turns[-1]), 0.0, route.action, tolerance)
+
+
 def refined(ham: Hamiltonian, orbit: Orbit, tolerance: float) -> Orbit | None:
     """The same orbit with every step at least halved, so that the change measures the error, and longer tails."""
     mesh = _split(ham, orbit.curve, orbit.action, tolerance, fewest=2)
@@ -76,7 +92,7 @@ def _adapted(
     ham: Hamiltonian,
     guess: Guess,
     mesh: np.ndarray,
-    ending: AtSaddle | OnWall,
+    ending: Ending,
     spare: float,
     action: float,
     tolerance: float,
@@ -125,7 +141,7 @@ def _split(ham: Hamiltonian, curve: Curve, action: float, tolerance: float, fewe
 
 
 def _with_tails(
-    ham: Hamiltonian, guess: Guess, mesh: np.ndarray, ending: AtSaddle | OnWall, sizes: np.ndarray, close: float
+    ham: Hamiltonian, guess: Guess, mesh: np.ndarray, ending: Ending, sizes: np.ndarray, close: float
 ) -> tuple[Guess, np.ndarray]:
     """The guess, continued by the linearised equations until it is `close` to the fixed points at its ends."""
     n, eye = ham.dim, np.eye(ham.dim)

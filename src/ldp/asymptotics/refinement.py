@@ -3,15 +3,15 @@
 import math
 from dataclasses import dataclass
 
-from ldp.asymptotics.boundary_value import AtSaddle, OnWall
+from ldp.asymptotics.boundary_value import Ending, OnWall
 from ldp.asymptotics.fluctuations import Fluctuations, fluctuations
 from ldp.asymptotics.hamiltonian import Hamiltonian
-from ldp.asymptotics.minimum_action import Route, descend
+from ldp.asymptotics.minimum_action import Route, descend, doubled, sharpen
 from ldp.asymptotics.options import RefinedOptions
-from ldp.asymptotics.orbit import Orbit, from_route, refined
+from ldp.asymptotics.orbit import Orbit, from_route, onto_cycle, refined
 from ldp.asymptotics.prefactor import Regime, prefactor
 
-_MESH_TOLERANCES = (1e-3, 3e-5, 1e-6, 3e-8)
+_MESH_TOLERANCES = (1e-3, 3e-5, 1e-6, 3e-8, 1e-8)
 _DENSITIES = (1, 3, 9)
 _FLAT = 1e-5
 
@@ -53,7 +53,7 @@ def converge(ham: Hamiltonian, first: Orbit, regime: Regime, options: RefinedOpt
     return solution
 
 
-def first_orbit(ham: Hamiltonian, route: Route, ending: AtSaddle | OnWall) -> Orbit | None:
+def first_orbit(ham: Hamiltonian, route: Route, ending: Ending) -> Orbit | None:
     """An orbit with about the route's action; None if Newton's method finds none, even from a route with more nodes.
 
     An orbit with much less action is taken last: the route was then no true minimum.
@@ -62,8 +62,24 @@ def first_orbit(ham: Hamiltonian, route: Route, ending: AtSaddle | OnWall) -> Or
     for density in _DENSITIES:
         route = route if density == 1 else descend(ham, route, density, 1e-8)
         orbit = from_route(ham, route, ending, _MESH_TOLERANCES[0])
-        if orbit and orbit.action < 1.1 * route.action and (isinstance(ending, AtSaddle) or orbit.spare > 0):
+        if orbit and orbit.action < 1.1 * route.action and (not isinstance(ending, OnWall) or orbit.spare > 0):
             if orbit.action > 0.9 * route.action:
                 return orbit
             lower = orbit
     return lower
+
+
+def action_alone(ham: Hamiltonian, route: Route, tolerance: float, across_cycle: bool) -> tuple[Route, float, float]:
+    """For a route with no orbit: a finer one, its action, and the relative error of that.
+
+    Polygons approach a cycle in too few turns. There the action is that of a smooth path with many turns, which is
+    above the least by the square of the polygon's error.
+    """
+    route, action, error = sharpen(ham, route, max(tolerance, 1e-4) if across_cycle else tolerance)
+    if not across_cycle or error > 1e-2:
+        return route, action, error
+    finer = descend(ham, doubled(ham, route), None, 1e-8)
+    first, second = (onto_cycle(ham, each, _MESH_TOLERANCES[1]) for each in (route, finer))
+    if first and second and abs(second.action / action - 1) < 1e-2:
+        return finer, second.action, max(abs(first.action / second.action - 1), abs(second.spare) / ham.slowest)
+    return route, action, max(error, 1e-4)

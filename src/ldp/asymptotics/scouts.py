@@ -3,7 +3,7 @@
 import numpy as np
 
 from ldp.asymptotics import flaws, search
-from ldp.asymptotics.flow import Trajectory, follow
+from ldp.asymptotics.flow import Trajectory, along_edge, first_outside, follow
 from ldp.asymptotics.hamiltonian import Hamiltonian, Region, norm
 from ldp.asymptotics.landscape import Gate, Landscape
 from ldp.asymptotics.minimum_action import Route, relax
@@ -26,35 +26,28 @@ def send(landscape: Landscape, region: Region, target: Target) -> list[Family]:
     return sorted(families, key=lambda family: family[0].action)
 
 
-def first_outside(ham: Hamiltonian, route: Route) -> int:
-    """The first node beyond the basin's edge, by bisection; the last node if there is none."""
-    inside, outside = 0, len(route.nodes) - 1
-    while outside - inside > 1:
-        middle = (inside + outside) // 2
-        inside, outside = (middle, outside) if follow(ham, route.nodes[middle]).fate == "home" else (inside, middle)
-    return outside
-
-
-def to_edge(ham: Hamiltonian, route: Route) -> tuple[Route, Trajectory]:
-    """The route with as long as it likes to approach the basin's edge, and the flow from just beyond that edge.
+def to_edge(ham: Hamiltonian, region: Region, route: Route) -> tuple[Route, Trajectory]:
+    """The route with as long as it likes to approach the basin's edge, and the flow onwards from its end.
 
     Crossing a cycle costs least after many turns, and a local minimum does not gain turns by itself. The flow from a
     point very near the edge supplies them.
     """
-    node = first_outside(ham, route)
-    inside, outside = route.nodes[node - 1 : node + 1]
-    for _ in range(18):
-        middle = (inside + outside) / 2
-        inside, outside = (middle, outside) if follow(ham, middle).fate == "home" else (inside, middle)
-    beyond = follow(ham, outside)
+    node = first_outside(ham, route.nodes)
+    beyond = along_edge(ham, *route.nodes[node - 1 : node + 1])
     turns = beyond.stretch(30)
-    turns = turns[np.logical_and.accumulate(norm(turns) <= 1.2 * norm(route.nodes).max())]
-    return relax(ham, np.vstack([route.nodes[:node], turns])) or route, beyond
+    short = (norm(turns) <= 1.2 * norm(route.nodes).max()) & (region.depth(turns) < 0)
+    count = max(int(np.logical_and.accumulate(short).sum()), 1)
+    longer = relax(ham, np.vstack([route.nodes[:node], turns[:count]]))
+    return (
+        (longer, Trajectory(beyond.points[count - 1 :], beyond.times[count - 1 :], beyond.fate))
+        if longer
+        else (route, beyond)
+    )
 
 
 def closest(route: Route, gate: Gate) -> tuple[int, float]:
     """The node nearest to a saddle, and its distance as a fraction of the route's size."""
-    distances = norm((route.nodes - gate.z) / route.extents)
+    distances = route.distances(gate.z)
     return int(np.argmin(distances)), float(distances.min())
 
 
@@ -66,7 +59,7 @@ def ends_on_wall(ham: Hamiltonian, route: Route, gates: list[Gate]) -> bool:
     for gate in gates:
         node, distance = closest(route, gate)
         on_wall = end.region.depth(gate.z) > -flaws.NEAR * size and norm(z - gate.z) < 1e-2 * size
-        passed = distance < 0.1 and norm((z - gate.z) / route.extents) > 0.2
+        passed = distance < 0.1 and route.distances(gate.z)[-1] > 0.2
         if on_wall or (passed and route.costs[node:].sum() < ROUGH * route.action):
             return False
     slope = end.region.walls.slopes(z)[end.active[0]]
@@ -76,7 +69,7 @@ def ends_on_wall(ham: Hamiltonian, route: Route, gates: list[Gate]) -> bool:
 
 def _downhill(ham: Hamiltonian, route: Route) -> Route:
     """The route, made to end downstream of where it leaves the basin, if it had to climb after that."""
-    node = first_outside(ham, route)
+    node = first_outside(ham, route.nodes)
     if route.costs[node:].sum() < 1e-3 * route.action or (beyond := follow(ham, route.nodes[node])).fate == "home":
         return route
     return relax(ham, np.vstack([route.nodes[:node], beyond.stretch()])) or route

@@ -19,6 +19,8 @@ COMPETITIVE = 3.0
 """Paths with more than this multiple of the least action are ignored."""
 ROUGH = 0.02
 """The margin allowed when routes, or their actions, are compared."""
+_GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5)) / 2
+"""Its multiples, with their opposites, fill the circle evenly however many are taken."""
 
 
 def to_point(landscape: Landscape, goal: np.ndarray, hints: Sequence[np.ndarray] = ()) -> list[Family]:
@@ -45,13 +47,15 @@ def to_walls(landscape: Landscape, region: Region, clause: list[int]) -> list[Fa
         yield from ((aim, 0.02 * landscape.direction()) for aim in first)
         probes = (region.project(z, clause, []) for z in [*first, *landscape.rays[:8], landscape.direction()])
         radius = min((norm(landing[0]) for landing in probes if landing), default=1.0)
-        for _ in range(100 * landscape.effort):
-            aim, bend = radius * landscape.direction(), 0.3 * landscape.direction()
+        for turn in range(100 * landscape.effort):
+            angle = turn * _GOLDEN_ANGLE
+            aim = ham.frame @ [np.cos(angle), np.sin(angle)] if ham.dim == 2 else landscape.direction()
+            aim, bend = radius * aim / norm(aim), (0.05, 0.3)[turn % 2] * landscape.direction()
             yield from ((aim, bend), (-aim, -bend))
 
     landings = ((region.project(aim, clause, []), bend) for aim, bend in aims())
     starts = ((_guess(ham, ham.origin, at[0], bend), End(region, clause, at[1])) for at, bend in landings if at)
-    return _minima(landscape, starts, _trials(landscape) + 2)
+    return _minima(landscape, starts, _trials(landscape) * (3 if ham.dim <= 8 else 1))
 
 
 def between(landscape: Landscape, first: np.ndarray, last: np.ndarray) -> Route | None:
