@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import null_space
 from scipy.sparse.linalg import splu
 
 from ldp.asymptotics.collocation import GAUSS, Curve
@@ -45,15 +46,21 @@ class AtPoint:
 
 @dataclass(frozen=True)
 class OnWall:
-    """The path ends where V is stationary on a wall: p = k grad g, with k the spare unknown."""
+    """The path ends where V is stationary on the `active` walls: p = sum k grad g. The first k is the spare unknown."""
 
     walls: Surfaces
-    index: int
+    active: list[int]
     leak: float = 0.0
 
     def conditions(self, z: np.ndarray, p: np.ndarray, spare: float) -> tuple[np.ndarray, np.ndarray]:
-        slope, bend = self.walls.slopes(z)[self.index], self.walls.bends(z)[self.index]
-        return p - spare * slope, np.column_stack([-spare * bend, np.eye(len(z)), -slope])
+        slopes = self.walls.slopes(z)[self.active]
+        if not np.isfinite(slopes).all() or np.linalg.matrix_rank(slopes) < len(slopes):
+            return np.full(len(z), np.nan), np.zeros((len(z), 2 * len(z) + 1))
+        along, dual = null_space(slopes).T, np.linalg.pinv(slopes.T)
+        bend = np.tensordot(dual @ p, self.walls.bends(z)[self.active], 1)
+        values = np.concatenate([along @ p, self.walls.values(z)[self.active[1:]], dual[:1] @ p - spare])
+        by_z, by_p = [-along @ bend, slopes[1:], -dual[:1] @ bend], [along, 0 * slopes[1:], dual[:1]]
+        return values, np.column_stack([np.vstack(by_z), np.vstack(by_p), -np.eye(len(z))[-1]])
 
 
 Ending = AtSaddle | AtPoint | OnWall

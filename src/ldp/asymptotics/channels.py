@@ -84,24 +84,28 @@ class Channels:
 
     def on_wall(self, route: Route, doubt: str) -> bool:
         assert route.end is not None
-        ham, walls, z, index = self.ham, self.region.walls, route.nodes[-1], route.end.active[0]
+        ham, walls, z, end = self.ham, self.region.walls, route.nodes[-1], route.end
         if self.region.depth(route.nodes).max() > 0.1 * norm(z):
             return True
-        orbit = first_orbit(ham, route, OnWall(walls, index)) if len(route.end.active) == 1 else None
+        orbit = first_orbit(ham, route, OnWall(walls, end.active))
         z = orbit.curve.nodes[-1, : ham.dim] if orbit else z
-        if np.sum(walls.distances(z)[route.end.clause] < 10 * flaws.NEAR * norm(z)) > 1:
-            return self.rough(route, Passage("boundary", route.nodes[-1:], "corner"))
-        quiet = flaws.is_quiet(ham, z, walls.slopes(z)[index])
-        passage = Passage("boundary", z[None], "quiet wall" if quiet else "", doubt)
+        margins = walls.distances(z)[end.clause] / norm(z)
+        if margins.min() < -10 * flaws.NEAR:  # the orbit ends past a corner that the route stopped just short of
+            corner = replace(end, active=[*end.active, end.clause[np.argmin(margins)]])
+            orbit = first_orbit(ham, replace(route, end=corner), OnWall(walls, corner.active))
+            z = orbit.curve.nodes[-1, : ham.dim] if orbit else route.nodes[-1]
+        flaw = "quiet wall" if flaws.is_quiet(ham, z, walls.slopes(z)[end.active[0]]) else ""
+        passage = Passage("boundary", z[None], "corner" if np.sum(margins < 10 * flaws.NEAR) > 1 else flaw, doubt)
         return self._judge(route, orbit, z, passage) if orbit else self.rough(route, passage)
 
     def rough(self, route: Route, passage: Passage, below: float = math.inf) -> bool:
         """Keep a channel with no orbit, and so no prefactor, if the minimum-action method puts it `below` this."""
         ham, tolerance = self.ham, self.options.barrier_tolerance
+        if passage.doubt and route.action > self.least * (1 + ROUGH):
+            return True
         flaw = passage.flaw or passage.doubt
         flaw = flaw if flaw in flaws.DELAYS else flaws.of_route(ham, route, flaw)
-        route, action, error = action_alone(ham, route, _KNOWN if flaw in flaws.DELAYS else tolerance, flaw == "cycle")
-        error = max(error, 2 / len(route.costs)) if flaw == "jump" else error  # the midpoint rule is then first order
+        route, action, error = action_alone(ham, route, _KNOWN if flaw in flaws.DELAYS else tolerance, flaw)
         action, end = action if error < _KNOWN else route.action, route.nodes[-1]
         failure = f"the boundary-value problem for the path to {ham.text(end)} did not converge; {flaws.OTHERS}"
         note = flaws.note(flaw, ham, end) if flaw else failure

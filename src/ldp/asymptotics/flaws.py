@@ -58,7 +58,7 @@ def is_quiet(ham: Hamiltonian, z: np.ndarray, normal: np.ndarray) -> bool:
     return not normal @ ham.diffusion(z) @ normal > 1e-12 * ham.slowest * (normal @ normal)
 
 
-def on_kink(ham: Hamiltonian, z: np.ndarray, size: float) -> bool:
+def on_kink(ham: Hamiltonian, z: np.ndarray, size: float | np.ndarray) -> bool:
     """Whether the Jacobian jumps at `z`. That of x abs(x), for one, does not."""
     for slope in ham.kinks.slopes(z)[np.abs(ham.kinks.distances(z)) < 1e-8 * size]:
         if norm(slope) > 0:

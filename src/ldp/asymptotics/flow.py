@@ -92,7 +92,7 @@ def _at_rest(ham: Hamiltonian, recent: list[np.ndarray]) -> bool:
 
 
 def settled(ham: Hamiltonian, z: np.ndarray, steps: int = 20) -> np.ndarray:
-    """In a very stiff system, the points once the fast modes have died out. Newton's method crawls outside that valley."""
+    """In a very stiff system, the points once the fast modes have died out: elsewhere Newton's method crawls."""
     for step in np.geomspace(1 / np.abs(ham.rates).max(), ham.blink, steps) if ham.blink else ():
         moved = z + np.linalg.solve(np.eye(ham.dim) / step - ham.jacobian(z), ham.drift(z)[..., None])[..., 0]
         z = np.where(np.isfinite(ham.field(np.tile(moved, 2))).all(axis=-1, keepdims=True), moved, z)

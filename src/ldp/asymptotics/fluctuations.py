@@ -28,14 +28,16 @@ class Fluctuations:
 
 
 def fluctuations(ham: Hamiltonian, orbit: Orbit, tolerance: float) -> Fluctuations | None:
-    """None if the Hessian could not be carried along the orbit."""
+    """None at a corner, or if the Hessian could not be carried along the orbit."""
     inverse = np.linalg.inv(ham.frame)
     covariance = inverse @ ham.covariance @ inverse.T
     plane = np.linalg.solve(np.eye(ham.dim) - 1j * covariance, covariance)
     log_hbar = np.linalg.slogdet(np.eye(ham.dim) + 1j * plane)[1]
-    if isinstance(orbit.ending, OnWall):
+    if isinstance(orbit.ending, AtSaddle):
+        return _at_saddle(ham, orbit, orbit.ending, plane, log_hbar, tolerance)
+    if isinstance(orbit.ending, OnWall) and len(orbit.ending.active) == 1:
         return _on_wall(ham, orbit, orbit.ending, plane, log_hbar, tolerance)
-    return _at_saddle(ham, orbit, orbit.ending, plane, log_hbar, tolerance)
+    return None
 
 
 def _on_wall(
@@ -45,7 +47,7 @@ def _on_wall(
     if not (forward := sweep(ham, orbit, plane, 0, len(orbit.costs), 10 * tolerance)):
         return None
     (z, p), frame, plane = orbit.curve.nodes[-1].reshape(2, -1), ham.frame, forward.planes[-1]
-    slope, bend = frame.T @ wall.walls.slopes(z)[wall.index], frame.T @ wall.walls.bends(z)[wall.index] @ frame
+    slope, bend = frame.T @ wall.walls.slopes(z)[wall.active[0]], frame.T @ wall.walls.bends(z)[wall.active[0]] @ frame
     normal = slope / norm(slope)
     rows = np.vstack([tangents(normal).T @ (np.eye(ham.dim) + 1j * plane - orbit.spare * bend @ plane), normal @ plane])
     curvatures = np.linalg.eigvalsh(wall_hessian(hessian(plane), frame.T @ p, slope, bend))

@@ -88,13 +88,12 @@ class _Exits:
     def _offer(self, family: Family, gate: Gate | None) -> None:
         """A route through another fixed point is a way out only if nothing is lower: that point has its own channel."""
         lowest = family[0]
-        waypoint = self.landscape.waypoint(lowest)
-        if waypoint and lowest.action > self.channels.least * (1 + ROUGH):
+        if self.landscape.waypoint(lowest, 0.04) and lowest.action > self.channels.least * (1 + ROUGH):
             return
         passage = self._passage(gate) if gate else Passage("boundary", lowest.nodes[-1:])
         if gate and passage.flaw == "well" and self._is_dead_end(gate, lowest):
             return
-        if waypoint:
+        if waypoint := self.landscape.waypoint(lowest, 0.12) or self.landscape.waypoint(lowest, 0.04):
             passage = replace(passage, doubt="waypoint" if waypoint.unstable else "climb")
         for route in family[:8]:
             if self.channels.at_gate(route, gate, passage) if gate else self.channels.on_wall(route, passage.doubt):

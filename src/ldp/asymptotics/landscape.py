@@ -105,11 +105,11 @@ class Landscape:
         if len(away) == 1 or not (away or point.degenerate):
             self.gates.append(Gate(z, rate, left, right, point.degenerate, tuple(away or branches)))
 
-    def waypoint(self, route: Route) -> FixedPoint | None:
-        """A fixed point that a route runs through on its way, if any."""
+    def waypoint(self, route: Route, within: float) -> FixedPoint | None:
+        """A fixed point that a route passes this closely on its way, if any."""
         for point in self.points:
             distances = route.distances(point.z)
-            if distances.min() < 0.04 and distances[[0, -1]].min() > 0.1:
+            if distances.min() < within and distances[[0, -1]].min() > 2.5 * within:
                 return point
         return None
 

@@ -41,12 +41,9 @@ class Orbit:
 def from_route(ham: Hamiltonian, route: Route, ending: Ending, tolerance: float) -> Orbit | None:
     """The orbit that `route` approximates, or None if Newton's method does not find it."""
     times, values = np.cumsum(route.times) - route.times / 2, np.hstack([route.middles, route.momenta])
-    spare = 0.0
-    if isinstance(ending, OnWall):
-        slope = ending.walls.slopes(route.nodes[-1])[ending.index]
-        spare = float(route.momenta[-1] @ slope / (slope @ slope))
+    if not isinstance(ending, AtSaddle):
         times = np.append(times, route.times.sum())
-        values = np.vstack([values, np.concatenate([route.nodes[-1], spare * slope])])
+        values = np.vstack([values, np.concatenate([route.nodes[-1], route.momenta[-1]])])
     mesh = times[np.unique(np.linspace(0, len(times) - 1, len(times) // 3 + 2).round().astype(int))]
     rough = PchipInterpolator(times, values)
 
@@ -58,7 +55,7 @@ def from_route(ham: Hamiltonian, route: Route, ending: Ending, tolerance: float)
             p = np.linalg.solve(np.eye(ham.dim) - ham.blink * ham.jacobian(z).swapaxes(-1, -2), p[..., None])[..., 0]
         return np.concatenate([z, p], axis=-1)
 
-    return _adapted(ham, guess, mesh, ending, spare, route.action, tolerance)
+    return _adapted(ham, guess, mesh, ending, 0.0, route.action, tolerance)
 
 
 def onto_cycle(ham: Hamiltonian, route: Route, tolerance: float) -> Orbit | None:
@@ -83,6 +80,16 @@ def refined(ham: Hamiltonian, orbit: Orbit, tolerance: float) -> Orbit | None:
     return _adapted(ham, orbit.curve, mesh, orbit.ending, orbit.spare, orbit.action, tolerance)
 
 
+def slower(ham: Hamiltonian, orbit: Orbit, tolerance: float) -> Orbit | None:
+    """The orbit to a fixed point, given about three times as long for the end of its approach."""
+    curve = orbit.curve
+    climbed = curve.times[np.searchsorted(np.cumsum(orbit.costs), 0.9 * orbit.action)]
+    knee = (climbed + curve.times[-1]) / 2
+    old, new = [0, knee, curve.times[-1]], [0, knee, knee + 5 * (curve.times[-1] - knee)]
+    mesh = np.union1d(np.interp(curve.times, old, new), np.linspace(*new[1:], 5)[1:-1])
+    return _adapted(ham, lambda t: curve(np.interp(t, new, old)), mesh, orbit.ending, 0.0, orbit.action, tolerance)
+
+
 def closeness(tolerance: float) -> float:
     """How near a fixed point a tail ends, as a fraction of the path's size. The prefactor is off by about as much."""
     return 7e-3 * tolerance ** (5 / 6)
@@ -104,7 +111,7 @@ def _adapted(
         longer, kinks = _on_kinks(ham, longer_guess, longer, sizes)
         pins = {node: _pin(ham.kinks, k) for node, k in kinks.items()}
         if isinstance(ending, OnWall):
-            pins[len(longer) - 1] = _pin(ending.walls, ending.index)
+            pins[len(longer) - 1] = _pin(ending.walls, ending.active[0])
         longer, pins, kinks = _graded(ham, longer_guess, longer, pins, kinks)
         curve = Curve(longer - longer[0], longer_guess(longer), longer_guess(stage_times(longer)))
         if not pins:

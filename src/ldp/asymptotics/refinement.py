@@ -3,12 +3,12 @@
 import math
 from dataclasses import dataclass
 
-from ldp.asymptotics.boundary_value import Ending, OnWall
+from ldp.asymptotics.boundary_value import AtPoint, Ending, OnWall
 from ldp.asymptotics.fluctuations import Fluctuations, fluctuations
 from ldp.asymptotics.hamiltonian import Hamiltonian
 from ldp.asymptotics.minimum_action import Route, descend, doubled, sharpen
 from ldp.asymptotics.options import RefinedOptions
-from ldp.asymptotics.orbit import Orbit, from_route, onto_cycle, refined
+from ldp.asymptotics.orbit import Orbit, from_route, onto_cycle, refined, slower
 from ldp.asymptotics.prefactor import Regime, prefactor
 
 _MESH_TOLERANCES = (1e-3, 3e-5, 1e-6, 3e-8, 1e-8)
@@ -69,17 +69,27 @@ def first_orbit(ham: Hamiltonian, route: Route, ending: Ending) -> Orbit | None:
     return lower
 
 
-def action_alone(ham: Hamiltonian, route: Route, tolerance: float, across_cycle: bool) -> tuple[Route, float, float]:
-    """For a route with no orbit: a finer one, its action, and the relative error of that.
+def action_alone(ham: Hamiltonian, route: Route, tolerance: float, flaw: str) -> tuple[Route, float, float]:
+    """For a route that has no orbit of the usual kind: the route or a finer one, its action, and the relative error."""
+    if flaw in ("degenerate", "kinked point") and (creeping := _creeping(ham, route, tolerance)):
+        return route, *creeping
+    exact = route.slack.noise < 1e-4  # with degenerate noise a polygon can keep a cusp, however fine it is made
+    route, action, error = sharpen(ham, route, max(tolerance, 1e-4) if flaw == "cycle" else tolerance)
+    if flaw == "cycle" and error < 1e-2:
+        # Polygons approach a cycle in too few turns. A smooth path with many is off by the square of their error.
+        finer = descend(ham, doubled(ham, route), None, 1e-8)
+        first, second = (onto_cycle(ham, each, _MESH_TOLERANCES[1]) for each in (route, finer))
+        if first and second and abs(second.action / action - 1) < 2e-2:
+            return finer, second.action, max(abs(first.action / second.action - 1), abs(second.spare) / ham.slowest)
+    floor = {"cycle": 1e-4, "jump": 2 / len(route.costs)}.get(flaw, 0.0)  # at a jump the midpoint rule is first order
+    return route, action, max(error, floor if exact else 1e-2)
 
-    Polygons approach a cycle in too few turns. There the action is that of a smooth path with many turns, which is
-    above the least by the square of the polygon's error.
-    """
-    route, action, error = sharpen(ham, route, max(tolerance, 1e-4) if across_cycle else tolerance)
-    if not across_cycle or error > 1e-2:
-        return route, action, error
-    finer = descend(ham, doubled(ham, route), None, 1e-8)
-    first, second = (onto_cycle(ham, each, _MESH_TOLERANCES[1]) for each in (route, finer))
-    if first and second and abs(second.action / action - 1) < 1e-2:
-        return finer, second.action, max(abs(first.action / second.action - 1), abs(second.spare) / ham.slowest)
-    return route, action, max(error, 1e-4)
+
+def _creeping(ham: Hamiltonian, route: Route, tolerance: float) -> tuple[float, float] | None:
+    """The action to a fixed point with no linear tail, as the limit of ever slower arrivals; and its relative error."""
+    orbit, error = first_orbit(ham, route, AtPoint(route.nodes[-1])), math.inf
+    for _ in range(10):
+        if not orbit or error < tolerance / 3 or not (later := slower(ham, orbit, _MESH_TOLERANCES[1])):
+            break
+        orbit, error = later, abs(later.action / orbit.action - 1)
+    return (orbit.action, error) if orbit and error < 1e-3 else None
