@@ -57,9 +57,10 @@ class Tallies:
         return np.vecdot(self.factors(begin, end), leave_one_out(self.reward[:, begin:end].sum(axis=1)))
 
     def flux(self, begin: int) -> tuple[float, float]:
-        """The steady reward per unit time from this slot on, and its relative error; (0, 1) if none is seen."""
-        fluxes = self._fluxes(begin)
-        if not (fluxes[0] > 0 and np.isfinite(fluxes).all()):
+        """The steady reward per unit time from this slot on, and its relative error; (0, 1) if a flow is not seen."""
+        fluxes, held = self._fluxes(begin), self.held[:, begin:].sum(axis=(0, 1))
+        never_entered = (self.factors(begin)[0] == 0) & (held > 1e-3 * held.sum())
+        if never_entered.any() or not (fluxes[0] > 0 and np.isfinite(fluxes).all()):
             return 0.0, 1.0
         return float(fluxes[0]), float(jackknife(fluxes / fluxes[0]))
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -121,7 +121,7 @@ def converge(problem: Problem, batch: Batch, goal: Goal) -> Sample:
             return sample
         if shortfall > 4 and affordable > 4 * len(blocks) and not (goal.walkers and goal.duration):
             variance = min(sample.variance, problem.left * WORST**2 * run.stepper.dt / 2)
-            rest = Goal(**vars(goal) | {"allowance": problem.left - stop})
+            rest = replace(goal, allowance=problem.left - stop)
             if (larger := sized(problem, run, rest, variance)).run.steps > 2 * run.steps:
                 return converge(problem, larger, rest)
         wanted = min(2 * math.ceil(len(blocks) * min(1.02 * shortfall, 3) / 2), int(affordable))

@@ -54,14 +54,15 @@ def colour_count(coordinates: Coordinates) -> int:
 @kernel
 def locate(bins: Bins, frames: np.ndarray, colour: np.ndarray) -> np.ndarray:
     """The bin of each walker, whose `colour` is first updated in place if it is in a well's core."""
-    wells, n = bins.coordinates.wells.shape[:2]
+    wells, n = len(bins.coordinates.wells), bins.coordinates.wells.shape[1] - 1
     walkers, axes = len(colour), bins.rows.shape[1]
     found, first = np.empty(walkers, np.uint32), n + bins.coordinates.expressions
     for i in range(walkers if wells > 1 else 0):
         nearest = float(n)
         for well in range(wells):
-            if frames[i // LANES, first + well, i % LANES] < nearest:
-                nearest, colour[i] = frames[i // LANES, first + well, i % LANES], well
+            distance = abs(frames[i // LANES, first + well, i % LANES])
+            if distance < nearest:
+                nearest, colour[i] = distance, well
     if bins.edges.size:
         for i in range(walkers):
             u = np.int64(colour[i])
@@ -80,8 +81,11 @@ def locate(bins: Bins, frames: np.ndarray, colour: np.ndarray) -> np.ndarray:
         lanes = min(LANES, walkers - block * LANES)
         for lane in range(LANES):
             rarest[lane], cells[lane] = -math.inf, 0
+        present = np.int64(0)
+        for lane in range(lanes):
+            present |= 1 << np.int64(colour[start + np.uint64(lane)])
         for c in range(len(bins.rows)):
-            for j in range(axes):
+            for j in range(axes * (present >> c & 1)):
                 row, origin, scale = bins.rows[c, j], bins.origin[c, j], bins.scale[c, j]
                 table = np.int32((c * axes + j) * CELLS)
                 for lane in range(lanes):
@@ -108,20 +112,24 @@ def fixed_bins(coordinates: Coordinates, rows: Sequence[int], count: int, edges:
     return Bins(coordinates, np.tile(rows, (colours, 1)), *tables, padded, colour, 0 * colour, np.zeros(len(colour)))
 
 
-def _rarity(values: np.ndarray, weights: np.ndarray, reach: float) -> tuple[float, float, np.ndarray]:
-    """The origin, the cells per unit and the rarity of each cell, out to `reach` times the furthest walker."""
-    values, weights = values[known := np.isfinite(values)], weights[known]
-    origin = float(np.average(values, weights=weights)) if len(values) else 0.0
-    span = values.max(initial=origin) - origin
-    if not span > 1e-12 * abs(origin):
-        return origin, 0.0, np.zeros(CELLS)
-    scale = (CELLS - 1) / (reach * span)
-    mass = np.bincount(np.maximum((values - origin) * scale, 0).astype(np.int64), weights)
+def _cells(values: np.ndarray, weights: np.ndarray, reach: float) -> tuple[float, float, np.ndarray]:
+    """The origin, the cells per unit and each walker's cell, from the mean out to `reach` times the furthest."""
+    known = np.isfinite(values)
+    origin = float(np.average(values[known], weights=weights[known])) if known.any() else 0.0
+    offsets = np.where(known, np.maximum(values - origin, 0), 0)
+    span = offsets.max(initial=0)
+    scale = (CELLS - 1) / (reach * span) if span > 1e-12 * abs(origin) else 0.0
+    return origin, scale, (offsets * scale).astype(np.int64)
+
+
+def _rarity(cells: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Minus the logarithm of the weight in each cell and beyond. Past the last walker it goes on in a straight line."""
+    if not cells.any():
+        return np.zeros(CELLS)
+    mass, every = np.bincount(cells, weights), np.arange(CELLS)
     filled = np.flatnonzero(mass)
-    seen = np.log(weights.sum() / np.cumsum(mass[::-1])[::-1][filled])
-    cells = np.arange(CELLS)
-    beyond = np.maximum(cells - filled[-1], 0) * max(seen[-1], 3) / filled[-1]
-    return origin, scale, np.interp(cells, filled, seen) + beyond
+    seen = -np.log(np.cumsum(mass[::-1])[::-1][filled])
+    return np.interp(every, filled, seen) + np.maximum(every - filled[-1], 0) * max(seen[-1], 3) / filled[-1]
 
 
 def automatic_bins(
@@ -133,27 +141,33 @@ def automatic_bins(
     min_weight: float,
     reach: float,
 ) -> Bins:
-    """Bins on the rows `leading`, on the first `walls` expressions and on the distance from a well.
+    """Bins on the rows `leading`, on the first `walls` expressions and on the distance to either side of a well.
 
-    `centres` gives that well for each colour. Rarities are those in `sample`, and go on in a straight
-    line beyond it, down to `min_weight`.
+    `centres` gives that well for each colour. Rarities are those in `sample`, down to `min_weight`. A coordinate's bins
+    are spaced by the rarity among the walkers that fall to it, which on a second way out can be far greater.
     """
     n, colours = sample.x.shape[1], colour_count(coordinates)
     radii = n + coordinates.expressions + np.resize(centres, colours)
-    rows = np.array([[*leading, *range(n, n + walls), radius] for radius in radii])
+    rows = np.array([[*leading, *range(n, n + walls), radius, radius] for radius in radii])
+    signs = np.append(np.ones(rows.shape[1] - 1), -1)
     origin, scale, rarity = np.zeros(rows.shape), np.zeros(rows.shape), np.zeros((*rows.shape, CELLS))
     levels, values = np.zeros(rarity.shape, np.int64), rows_of(coordinates, sample.x)
     for c in range(colours):
         mine = (sample.colour == c) & (sample.weight > 0)
-        weights = sample.weight[mine]
-        deepest = max(math.log(max(weights.sum(), min_weight) / min_weight), 1)
-        for j, row in enumerate(rows[c]):
-            origin[c, j], scale[c, j], found = _rarity(values[row, mine], weights, reach)
-            found = np.minimum(found, deepest)
-            rarity[c, j] = found - (HANDICAP if leading and j >= len(leading) and c == 0 else 0)
+        total = max(sample.weight[mine].sum(), min_weight)
+        weights, deepest = sample.weight[mine] / total, max(math.log(total / min_weight), 1)
+        signed = values[rows[c]][:, mine] * signs[:, None]
+        origins, scales, cells = zip(*(_cells(along, weights, reach) for along in signed), strict=True)
+        origin[c], scale[c] = signs * origins, signs * scales
+        overall = np.minimum([_rarity(along, weights) for along in cells], deepest)
+        rarity[c] = overall
+        rarity[c, len(leading) :] -= HANDICAP if leading and c == 0 else 0
+        owner = np.take_along_axis(rarity[c], np.array(cells), axis=1).argmax(axis=0)
+        for j, along in enumerate(cells):
+            own = np.clip(_rarity(along[owner == j], weights[owner == j]), overall[j], deepest)
             # This resolves the top of a barrier, where the chance of exit changes and the rarity hardly does.
-            linear = math.sqrt(found[-1]) * np.minimum(np.arange(CELLS), found.argmax()) / CELLS
-            levels[c, j] = (found + linear) / WIDTH
+            linear = math.sqrt(abs(own[-1])) * np.minimum(np.arange(CELLS), overall[j].argmax()) / CELLS
+            levels[c, j] = (own + linear) / WIDTH
     opens = np.diff(levels, axis=-1, prepend=-1) > 0
     label = (np.cumsum(opens).reshape(opens.shape) - 1).astype(np.uint32)
     colour, axis, _ = np.array(np.nonzero(opens))

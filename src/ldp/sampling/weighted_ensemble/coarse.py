@@ -1,20 +1,32 @@
 """Markov chains on bins or colours, solved without a subtraction, so that chances of 1e-200 keep all their digits.
 
-The elimination is that of Grassmann, Taksar and Heyman. It costs states^3 / 3.
+The elimination is that of Grassmann, Taksar and Heyman. It costs states^3 / 3 at most.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
+from ldp.sampling.jit import kernel
+
+
+@kernel
+def _fold(rates: np.ndarray, leaving: np.ndarray) -> None:
+    for m in range(len(rates)):
+        for k in range(rates.shape[1] - 1, 0, -1):
+            leaving[m, k] = 0.0
+            for j in range(k):
+                leaving[m, k] += rates[m, k, j]
+            for i in range(k):
+                rates[m, i, k] = through = rates[m, i, k] / leaving[m, k]
+                for j in range(k if through else 0):
+                    rates[m, i, j] += through * rates[m, k, j]
+
 
 def _eliminate(rates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Fold each state, from the last, into those before it. Also returns each one's rate of leaving for those."""
-    rates, leaving = rates.copy(), np.ones(rates.shape[:-1])
-    for k in range(rates.shape[-1] - 1, 0, -1):
-        leaving[..., k] = rates[..., k, :k].sum(axis=-1)
-        rates[..., :k, k] /= leaving[..., k, None]
-        rates[..., :k, :k] += rates[..., :k, k, None] * rates[..., k, None, :k]
+    rates, leaving, size = np.array(rates, dtype=float, order="C"), np.ones(rates.shape[:-1]), rates.shape[-1]
+    _fold(rates.reshape(-1, size, size), leaving.reshape(-1, size))
     return rates, leaving
 
 
@@ -48,7 +60,7 @@ class CoarseModel(NamedTuple):
     weight: np.ndarray  # stationary
     reward: float
     spread: np.ndarray  # the standard deviation that one iteration gives to a walker's future reward
-    memory: float  # the longest mean time to get back to a well, from a bin that matters
+    memory: float  # the longest mean time to get back to a well, from a bin that adds to the variance
 
 
 def coarse_model(moves: np.ndarray, colour: np.ndarray) -> CoarseModel:
@@ -80,4 +92,5 @@ def coarse_model(moves: np.ndarray, colour: np.ndarray) -> CoarseModel:
         deviation[mine] = size * np.sqrt(np.sum(moves[:, mine] * ratio**2, axis=(0, 2)))
     weight, spread = np.zeros(len(total)), np.zeros(len(total))
     weight[linked], spread[linked] = shares, deviation
-    return CoarseModel(weight, mean, spread, float(gathered(chances, gains, heaviest)[shares >= mean / 10, 1].max()))
+    matters = shares * deviation >= 1e-4 * (shares @ deviation)
+    return CoarseModel(weight, mean, spread, float(gathered(chances, gains, heaviest)[matters, 1].max()))

@@ -22,12 +22,15 @@ class Facets(NamedTuple):
 
 
 class Coordinates(NamedTuple):
-    """A frame holds, row by row: the state, the expressions, a squared distance from each well, and the facet sets."""
+    """A frame holds, row by row: the state, the expressions, a squared distance from each well, and the facet sets.
+
+    A distance is negative on the side of the well that faces away from the target.
+    """
 
     address: int
     constants: np.ndarray
     expressions: int
-    wells: np.ndarray  # (well, n, n + 1): lower triangular maps of (x, 1) to standard deviations from the well
+    wells: np.ndarray  # (well, n + 1, n + 1): on (x, 1), a lower triangular map to standard deviations, then the side
     score: np.ndarray
     value: np.ndarray
     ends: np.ndarray  # where each set's facets begin and end
@@ -76,7 +79,7 @@ def measure(coordinates: Coordinates, x: np.ndarray) -> np.ndarray:
     """Frames (block, row, lane) for the walkers `x` (walker, variable). The last two rows are scratch."""
     walkers, n = x.shape
     wells, sets, value = len(coordinates.wells), len(coordinates.ends) - 1, coordinates.value
-    maps, first = coordinates.wells.reshape((wells * n, n + 1)), n + coordinates.expressions
+    maps, first = coordinates.wells.reshape((wells * (n + 1), n + 1)), n + coordinates.expressions
     trial, least = first + wells + sets, first + wells + sets + 1
     frames = np.empty(((walkers + LANES - 1) // LANES, least + 1, LANES))
     for block in range(len(frames)):
@@ -91,9 +94,12 @@ def measure(coordinates: Coordinates, x: np.ndarray) -> np.ndarray:
             for lane in range(LANES):
                 frames[block, row, lane] = 0.0
             for i in range(n):
-                _affine(frames, block, trial, maps, well * n + i, i + 1)
+                _affine(frames, block, trial, maps, well * (n + 1) + i, i + 1)
                 for lane in range(LANES):
                     frames[block, row, lane] += frames[block, trial, lane] * frames[block, trial, lane]
+            _affine(frames, block, trial, maps, well * (n + 1) + n, n)
+            for lane in range(LANES):
+                frames[block, row, lane] = math.copysign(frames[block, row, lane], frames[block, trial, lane])
 
         for s in range(sets):
             row, begin, end = first + wells + s, coordinates.ends[s], coordinates.ends[s + 1]

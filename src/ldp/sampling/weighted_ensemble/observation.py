@@ -19,12 +19,13 @@ class Observer:
 
     @classmethod
     def covering(cls, problem: Problem, x: np.ndarray) -> "Observer":
-        """With the user's edges for the density, or else with cells that cover the walkers `x`."""
+        """With the user's edges for the density, or else with cells that cover the walkers `x` and a margin."""
         values = problem.system.function([problem.inputs.density, *problem.inputs.observables.values()])
         if problem.options.density.edges:
             return cls(values, np.array(problem.options.density.edges.values))
         positions = values(x)[:, 0]
-        return cls(values, np.histogram_bin_edges(positions[np.isfinite(positions)], CELLS))
+        low, high = np.histogram_bin_edges(positions[np.isfinite(positions)], 1)
+        return cls(values, low + (high - low) * np.linspace(-0.1, 1.1, CELLS + 1))
 
     def summary(self, run: Run, number: int, records: list[Record]) -> Arrays:
         """Adds `sums` (replica, frame, colour, 1 + observable), whose first is the weight, and `histogram`."""

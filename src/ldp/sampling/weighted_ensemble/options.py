@@ -20,7 +20,7 @@ class Spread(Options):
 
     first: Number = Field(alias="from", description="The first number.")
     last: Number = Field(alias="to", description="The last number.")
-    points: Count = Field(ge=2, le=MOST_BINS, description="How many numbers there are.")
+    points: Count = Field(gt=1, le=MOST_BINS, description="How many numbers there are.")
 
     @model_validator(mode="after")
     def _rising(self) -> Self:
@@ -113,7 +113,7 @@ class WeightedEnsembleOptions(Options):
 
     rel_error: Positive = Field(0.02, lt=1, description="The standard error to reach, relative to the exit time.")
     budget: Count = Field(2 * 10**10, le=10**18, description="The most steps to take for one exit time.")
-    replicas: Count = Field(32, ge=32, le=4096, description="The least number of independent runs.")
+    replicas: Count = Field(32, gt=31, le=4096, description="The least number of independent runs.")
     walkers: Count | None = Field(None, le=10**6, description="Walkers in a replica, and at least one for each bin.")
     duration: Positive | None = Field(None, description="The time that a replica runs for, with its transient.")
     interval: Positive | None = Field(None, description="The time between two selections.")

@@ -14,8 +14,9 @@ from ldp.sampling.stepper import advance, make_stepper
 from ldp.sampling.time_step import weak_order
 from ldp.sampling.weighted_ensemble.batches import FRAMES, SLOTS, Batch, Goal, Sample, converge, sized, tallies_of
 from ldp.sampling.weighted_ensemble.bins import Ensemble, colour_count
+from ldp.sampling.weighted_ensemble.exploration import LIGHTEST, pooled, reweighted
 from ldp.sampling.weighted_ensemble.observation import Observer
-from ldp.sampling.weighted_ensemble.pilot import LIGHTEST, Pilot, pooled, reweighted, survey
+from ldp.sampling.weighted_ensemble.pilot import Pilot, survey
 from ldp.sampling.weighted_ensemble.problem import Arrays, NoEstimate, Problem, Run, whole_lanes
 from ldp.sampling.weighted_ensemble.replica import SINKS, Record
 from ldp.sampling.weighted_ensemble.selection import RESAMPLERS
@@ -66,10 +67,11 @@ def _check(problem: Problem, pilot: Pilot) -> Sample:
         check = converge(problem, sized(problem, run, goal, pilot.variance), goal)
         if (lost := loss(problem, check)) is None:
             return check
-        if not lost[0]:
+        curable, note = lost
+        if not curable:
             break
         step = run.stepper.dt / 2
-    raise NoEstimate("unconverged", lost[1])
+    raise NoEstimate("unconverged", note)
 
 
 def _steady_walkers(check: Sample) -> Ensemble:
@@ -83,7 +85,7 @@ def _initial(problem: Problem, run: Run, steady: Ensemble, walkers: int) -> Ense
     options, segment = problem.options, problem.inputs.segment
     if options.initial == "steady" or (options.initial is None and options.run == "steady_state"):
         return steady
-    x = np.array(problem.system.starts) if segment is None else np.linspace(*segment, walkers)
+    x = np.array(problem.system.starts) if segment is None else np.linspace(segment[0], segment[1], walkers)
     colour = np.full(len(x), colour_count(run.bins.coordinates) - 1, np.uint32)
     return Ensemble(np.ascontiguousarray(x), np.full(len(x), 1 / len(x)), colour)
 

@@ -141,6 +141,10 @@ class Problem:
         return [*lowest, *self.inputs.progress, *self.inputs.targeted]
 
     @cached_property
+    def _normal(self) -> Callable[[np.ndarray], np.ndarray]:
+        return self.system.function(self.system.derivative(self.target.walls[0]))
+
+    @cached_property
     def _address(self) -> int:
         return compile_expressions(self.system, self._expressions, self.network)
 
@@ -155,7 +159,10 @@ class Problem:
     def _coordinates(self, wells: Sequence[Well], facets: Sequence[Facets]) -> tuple[Coordinates, list[int]]:
         """Also the rows of the facet sets."""
         count = len(self._expressions) + (self.network is not None)
-        maps, first = np.array([well.affine for well in wells]), self.system.dim + count + len(wells)
+        maps, first = (
+            np.array([well.affine(self._normal(well.centre)) for well in wells]),
+            self.system.dim + count + len(wells),
+        )
         return make_coordinates(self.system, self._address, count, maps, facets), [*range(first, first + len(facets))]
 
     @property

@@ -6,6 +6,7 @@ import numpy as np
 
 from ldp.model.fixed_points import newton, stability
 from ldp.model.system import System, lyapunov
+from ldp.model.targets import Target
 from ldp.sampling.stepper import Stepper, advance
 
 MOST_WELLS = 16
@@ -19,10 +20,10 @@ class Well(NamedTuple):
     rate: float  # of the slowest relaxation
     cyclic: bool = False  # the centre is only one point of a cycle
 
-    @property
-    def affine(self) -> np.ndarray:
-        """The same map, acting on (x, 1)."""
-        return np.column_stack([self.whiten, -self.whiten @ self.centre])
+    def affine(self, side: np.ndarray) -> np.ndarray:
+        """The same map and then the direction `side`, acting on (x, 1)."""
+        rows = np.vstack([self.whiten, side])
+        return np.column_stack([rows, -rows @ self.centre])
 
     def in_core(self, x: np.ndarray) -> np.ndarray:
         with np.errstate(over="ignore"):
@@ -54,13 +55,13 @@ def _well_holding(system: System, stepper: Stepper, wells: list[Well], x: np.nda
         if np.isfinite(advance(stepper._replace(eps=0.0), walker, 2, np.uint64(0), False)[1]).any():
             return None
         orbit[k] = walker
-    near = well.in_core(orbit)
-    returns = (near[1:] & ~near[:-1]).any()
-    pressed = (
-        near.all() and (np.clip(beyond := x + 10 * stepper.dt * system.drift(x), *system.bounds.T) != beyond).any()
-    )
-    new = (returns or pressed) and not any(known.in_core(orbit).any() for known in wells)
-    return well._replace(cyclic=bool(returns)) if new else None
+    near, beyond = well.in_core(orbit), x + 10 * stepper.dt * system.drift(x)
+    if any(known.in_core(orbit).any() for known in wells):
+        return None
+    if len(returns := np.flatnonzero(near[1:] & ~near[:-1])):
+        period = 2 * stepper.dt * (returns[0] + 2)
+        return well._replace(rate=min(well.rate, 0.25 / period), cyclic=True)
+    return well if near.all() and (beyond != np.clip(beyond, *system.bounds.T)).any() else None
 
 
 def further_wells(system: System, stepper: Stepper, wells: list[Well], x: np.ndarray) -> list[Well]:
@@ -78,3 +79,12 @@ def further_wells(system: System, stepper: Stepper, wells: list[Well], x: np.nda
             found += [well] if well else []
             x = x[~(well or wells[0])._replace(centre=x[0]).in_core(x)]
     return found
+
+
+def scattered(system: System, sink: Target | None, well: Well, x: np.ndarray) -> np.ndarray:
+    """Points outside the sink, in all directions from the well and up to three times as far as the walkers `x`."""
+    furthest = np.linalg.norm((x - well.centre) @ well.whiten.T, axis=1).max(initial=0)
+    offsets = np.random.default_rng(0).normal(size=(PROBES - 1, system.dim))
+    offsets *= (furthest * np.linspace(0.5, 3, len(offsets)) / np.linalg.norm(offsets, axis=1))[:, None]
+    points = np.clip(well.centre + offsets @ np.linalg.inv(well.whiten).T, *system.bounds.T)
+    return points[~sink.contains(points)] if sink else points
