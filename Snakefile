@@ -1,4 +1,4 @@
-"""Mean exit times of the systems in a study file: config.yaml, or the one given to --configfile."""
+# Mean exit times of the systems in a study file: config.yaml, or the one given to --configfile.
 
 from snakemake.utils import min_version
 
