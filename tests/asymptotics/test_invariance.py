@@ -17,7 +17,7 @@ def hundredths(low, high):
 
 @st.composite
 def models(draw):
-    """A double well in (x, y) with no potential, a state-dependent 2-by-3 noise, and a wall on either side of the top."""
+    """A double well with no potential, a state-dependent 2-by-3 noise, and a wall before or after the saddle."""
     c, d, e, f = (draw(hundredths(-0.6, 0.6)) for _ in range(4))
     drift = [f"x - x^3 + ({c})*x*y", f"-({draw(hundredths(0.5, 2))})*y + ({d})*x*(1 - x^2)"]
     noise = [[f"1 + ({e})*sin(y)", "0.3", "0"], ["0", f"1 + ({f})*x/3", "0.2*x"]]

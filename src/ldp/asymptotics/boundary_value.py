@@ -94,7 +94,8 @@ def solve(
                 break
         times = np.concatenate([[0], np.cumsum(curve.steps * np.exp(part * stretches))])
         curve, spare = Curve(times, curve.nodes + part * nodes, curve.stages + part * stages), spare + part * change
-        if length < 1e-6 * min(1, 100 * last / length) or last / 2 < length < 1e-4:
+        # Slow convergence means a degenerate minimum. Small cycles mean a feature that only a finer mesh resolves.
+        if length < 1e-6 or last / 2 < length < 1e-4 or (iteration >= 8 and last <= length < 1e-2):
             return curve, spare
         last = length
     return None

@@ -139,10 +139,14 @@ class Channels:
         flaw = passage.flaw or ("bound" if beyond > -flaws.NEAR else flaws.of_kinks(ham, orbit))
         if solution.flat and not flaw:
             flaw = "continuum" if passage.regime == "boundary" else "focus"
-        settled = bool(flaw) or (spread is not None and spread.softest > _SOFT)
         channel = self._channel(solution, end, passage.regime, flaw)
+        settled = bool(flaw) or (channel.status == "ok" and spread is not None and spread.softest > _SOFT)
+        blur = _BLUR if channel.status == "ok" else ROUGH
+        entry = _Entry(channel, flaw, orbit.signature(ham), blur, settled)
+        if (twin := self._twin(entry, route)) and twin.channel.status != "unconverged":
+            return twin.settled
         self._entries = [other for other in self._entries if other is not twin]
-        self._keep(_Entry(channel, flaw, entry.marks, ROUGH if flaw else _BLUR, settled), track, passage, solution)
+        self._keep(entry, track, passage, solution)
         return settled
 
     def _channel(self, solution: Solution, end: np.ndarray, regime: Regime, flaw: str) -> Channel:

@@ -41,9 +41,28 @@ class Landscape:
         self.gates: list[Gate] = []
         self._soften = np.linalg.inv(np.eye(ham.dim) - ham.linear / (5 * ham.slowest))
         self.rays = self._rays()
-        count = int(np.clip(400 * effort // max(len(self.rays), 1), 3, 14))
+        self.add(self._along(self.rays))
+        for _ in range(8):
+            known = len(self.gates)
+            if known > 1 and ham.dim > 2:
+                self.add(self._along(self._rays()))
+            self.add_images()
+            if len(self.gates) == known:
+                break
+
+    def _along(self, rays: np.ndarray) -> np.ndarray:
+        count = int(np.clip(400 * self.effort // max(len(rays), 1), 3, 14))
         radii = np.geomspace(1, 100, count) if count > 6 else np.geomspace(1.5, 8, count)
-        self.add((radii[:, None, None] * self.rays).reshape(-1, ham.dim))
+        return (radii[:, None, None] * rays).reshape(-1, self.ham.dim)
+
+    def add_images(self) -> None:
+        """Try the saddles with their variables shifted, reversed or negated: rings and chains have many such images."""
+        n, places = self.ham.dim, sorted((gate.z for gate in self.gates), key=norm)
+        unlike = [z for i, z in enumerate(places) if not i or norm(z) > norm(places[i - 1]) * (1 + 1e-6)][:4]
+        images = [np.roll(way, shift) for z in unlike for way in (z, z[::-1]) for shift in range(n)]
+        images += [z * signs for z in unlike for signs in (-1, *(1 - 2 * np.eye(n)))]
+        if images:
+            self.add(np.array(images))
 
     def direction(self) -> np.ndarray:
         """A random unit vector, shaped like the fluctuations at the attractor and weighted to its slow modes."""

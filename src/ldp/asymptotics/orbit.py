@@ -86,7 +86,7 @@ def slower(ham: Hamiltonian, orbit: Orbit, tolerance: float) -> Orbit | None:
     climbed = curve.times[np.searchsorted(np.cumsum(orbit.costs), 0.9 * orbit.action)]
     knee = (climbed + curve.times[-1]) / 2
     old, new = [0, knee, curve.times[-1]], [0, knee, knee + 5 * (curve.times[-1] - knee)]
-    mesh = np.union1d(np.interp(curve.times, old, new), np.linspace(*new[1:], 5)[1:-1])
+    mesh = np.union1d(np.interp(curve.times, old, new), np.linspace(knee, new[-1], 5)[1:-1])
     return _adapted(ham, lambda t: curve(np.interp(t, new, old)), mesh, orbit.ending, 0.0, orbit.action, tolerance)
 
 

@@ -23,6 +23,7 @@ def send(landscape: Landscape, region: Region, target: Target) -> list[Family]:
         families = [[_downhill(ham, family[0])] for goal in goals for family in search.to_point(landscape, goal)]
     for family in families:
         landscape.add(_slow_points(family[0]))
+    landscape.add_images()
     return sorted(families, key=lambda family: family[0].action)
 
 

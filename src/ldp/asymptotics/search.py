@@ -77,7 +77,7 @@ def _trials(landscape: Landscape) -> int:
 
 
 def _minima(landscape: Landscape, starts: Iterator[Start], trials: int) -> list[Family]:
-    """Each further minimum found buys five more starts: k equally likely minima need about 5 k to be seen."""
+    """Each further minimum that avoids other fixed points buys five more starts: k need about 5 k to be seen."""
     found: list[Family] = []
     for done, (nodes, end) in enumerate(starts, 1):
         if route := relax(landscape.ham, nodes, end):
@@ -89,7 +89,8 @@ def _minima(landscape: Landscape, starts: Iterator[Start], trials: int) -> list[
             least = min(family[0].action for family in found)
             limits = [least * (COMPETITIVE if any(r.converged for r in family) else 1 + ROUGH) for family in found]
             found = [family for family, limit in zip(found, limits, strict=True) if family[0].action < limit]
-        if done >= min(trials + 5 * landscape.effort * max(len(found) - 1, 0), 5 * trials):
+        direct = sum(not landscape.waypoint(family[0], 0.12) for family in found)
+        if done >= min(trials + 5 * landscape.effort * max(direct - 1, 0), 5 * trials):
             break
     return found
 
