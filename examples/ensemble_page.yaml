@@ -20,3 +20,4 @@ weighted_ensemble:
   bins:
     voronoi: [-1.6, -1.4, -1.2, -1.0, -0.8, -0.6, -0.4, -0.2, 0, 0.2, 0.4, 0.6]
   allocation: uniform
+  lattice: false

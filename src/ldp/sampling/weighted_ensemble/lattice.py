@@ -9,6 +9,7 @@ from itertools import count, islice
 from statistics import NormalDist
 
 import numpy as np
+from numpy.polynomial import chebyshev
 
 from ldp.sampling.jit import inline, kernel
 from ldp.sampling.maths import log, polynomial
@@ -25,7 +26,8 @@ def _quantile_over_x(s: np.ndarray) -> np.ndarray:
     return np.array([-NormalDist().inv_cdf(u) for u in gap / (1 + x) / 2]) / x
 
 
-_series = polynomial(np.polynomial.chebyshev.cheb2poly(np.polynomial.chebyshev.chebinterpolate(_quantile_over_x, 23)))
+_nodes = chebyshev.chebpts1(24)
+_series = polynomial(chebyshev.cheb2poly(chebyshev.chebfit(_nodes, _quantile_over_x(_nodes), 23)).tolist())
 
 
 @inline

@@ -132,7 +132,11 @@ def make_plan(problem: Problem, pilot: Pilot) -> Plan:
     least = whole_lanes(3 * (len(run.bins.colour) if options.own_bins else pilot.occupied))
     run = replace(run, initial=_initial(problem, run, steady, options.walkers or least))
     observer = Observer.covering(problem, np.vstack([steady.x, run.initial.x]))
-    transient = pilot.transient * (1 if run.initial is steady else 2)
+    transient = pilot.transient
+    if run.initial is not steady and check.flux:
+        # Walkers near the barrier's top make a flux that must first decay by the whole height of the barrier.
+        rate = min(well.rate for well in pilot.wells)
+        transient = 2 * transient + max(math.log(rate / check.flux), 0) / rate
     fixed = options.walkers, options.duration
     goal = Goal(options.rel_error, options.replicas, transient, least, problem.left, observer.summary, *fixed)
     if options.run == "steady_state":
