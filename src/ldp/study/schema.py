@@ -67,7 +67,7 @@ class ExitSpec(Options):
 class Runs(Options):
     """One network is trained for each size and seed."""
 
-    n_points: Annotated[Many[Annotated[Count, Field(ge=10, le=MAX_POINTS)]], Filled, Distinct] = Field(
+    n_points: Annotated[Many[Annotated[Count, Field(gt=9, le=MAX_POINTS)]], Filled, Distinct] = Field(
         [1000], description="Sizes of the collocation set."
     )
     seeds: Annotated[Many[Seed], Filled, Distinct] = Field([0], description="Seeds of the points and first weights.")
