@@ -128,7 +128,7 @@ def accuracy() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--accuracy", action="store_true", help="print the table over seeds and sizes instead")
-    parser.add_argument("--seeds", type=int, nargs="+", default=[2], help="the seeds to race")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0], help="the seeds to race")
     parser.add_argument("--epochs", type=int, default=100_000, help="epochs after which the eager run is given up")
     arguments = parser.parse_args()
     threadpool_limits(1)

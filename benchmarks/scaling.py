@@ -1,0 +1,104 @@
+"""CPU time of every method as problems grow, and of one study through each interface.
+
+    python benchmarks/scaling.py [WORD ...]      only the rows whose names hold one of the words
+
+Each cell is a new process, so imports, symbolic work, the instanton and the system's compilation are counted.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from tabulate import tabulate
+
+from ldp.locations import BUNDLE
+from ldp.study.schema import METHODS
+
+BIN = Path(sys.executable).parent
+CALL = """
+import json, sys, ldp
+system, call = json.load(sys.stdin)
+print(*set(ldp.exit_times(ldp.System(**system), **call)["status"].values.ravel()))
+"""
+
+
+def tail(n):
+    """A double well that drives, and is weakly driven by, a chain of n - 1 damped variables."""
+    feedback = " - x2*x1/4" * (n > 1)
+    chain = [f"tanh(x{i - 1} + {int(i == 2)})/2 - x{i}*{1 + i / n:.4g}" for i in range(2, n + 1)]
+    return {"variables": n, "drift": [f"x1 - x1^3{feedback}", *chain], "attractor": [-1] + [0] * (n - 1)}
+
+
+def plane(first="", rate=1):
+    return {
+        "variables": 2,
+        "drift": [f"x1 - x1^3 - x1*x2/4{first}", f"{rate}*(sin(x1 + 1)/2 - x2)"],
+        "attractor": [-1, 0],
+    }
+
+
+RIPPLES = "".join(f" + sin({k / 10}*x1 + {k})*exp(-(x2 - {k / 25})^2)/200" for k in range(1, 26))
+TENFOLD = {
+    "training": {"gauss_newton": {"n_points": 10_000}},
+    "monte_carlo": {"rel_error": 0.01 / 10**0.5},
+    "weighted_ensemble": {"rel_error": 0.02 / 10**0.5},
+}
+ROWS = {
+    **{f"{n} variable{'s' * (n > 1)}": (tail(n), {}) for n in (1, 2, 5, 20, 100)},
+    "2 variables, 50 transcendental terms": (plane(RIPPLES), {}),
+    "2 variables, stiffness 100": (plane(rate=100), {}),
+    "2 variables, 50 values of eps": (tail(2), {"eps": {"from": 0.3, "to": 0.1, "points": 50}}),
+    "2 variables, tenfold N, paths and walkers": (tail(2), TENFOLD),
+}
+EXIT = {"to": "x1 >= 0.5", "eps": 0.15}
+
+
+def cost(command, text="", cwd=None):
+    """CPU seconds and peak megabytes of a command with its children, and its output."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(command, cwd=cwd, text=True, **pipes) as process:
+        process.stdin.write(text)
+        process.stdin.close()
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, command
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000, output
+
+
+def from_python(system, call):
+    return cost([sys.executable, "-c", CALL], json.dumps([system, call]))
+
+
+def row(name, system, settings):
+    runs = [from_python(system, EXIT | settings | {"methods": method}) for method in METHODS]
+    cells = [f"{seconds:.1f}" + "".join(f" ({s})" for s in output.split() if s != "ok") for seconds, _, output in runs]
+    return [name, *cells, f"{max(memory for _, memory, _ in runs):.0f}"]
+
+
+def interfaces(count):
+    given = EXIT | {"eps": np.linspace(0.3, 0.15, count).tolist()}
+    with tempfile.TemporaryDirectory() as folder:
+        (Path(folder) / "s.json").write_text(json.dumps({"systems": {"s": tail(2) | {"exits": {"e": given}}}}))
+        plain = [BIN / "snakemake", "-s", BUNDLE / "Snakefile", "--configfile", "s.json", "--cores", "1"]
+        commands = [BIN / "ldp", "run", "s.json", "--out", "o", "--cores", "1"], plain
+        times = [from_python(tail(2), given)[0], *(cost(command, cwd=folder)[0] for command in commands)]
+    return [f"2 variables, all methods, {count} of eps", *(f"{seconds:.0f}" for seconds in times)]
+
+
+def wanted(name):
+    return any(word in name for word in sys.argv[1:] or [""])
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as cache:
+        os.environ.update(LDP_CACHE=cache, OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+        first = from_python({"variables": 1, "drift": "-x1", "attractor": 0}, EXIT | {"methods": METHODS[3:]})[0]
+        print(f"First use of both samplers, which compiles what all systems share: {first:.0f} s\n")
+        rows = [row(name, *problem) for name, problem in ROWS.items() if wanted(name)]
+        print(tabulate(rows, ["CPU seconds", *METHODS, "peak MB"], "github", disable_numparse=True), end="\n\n")
+        if wanted("interfaces"):
+            print(tabulate(map(interfaces, (1, 20)), ["CPU seconds", "Python", "ldp run", "snakemake"], "github"))
