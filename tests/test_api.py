@@ -35,3 +35,11 @@ def test_arguments_are_checked_like_a_study_file(well):
         ldp.exit_times(well, "x >= 0.5", 0.1, "refine")
     with pytest.raises(ldp.ModelError, match="eps must be greater than 0"):
         ldp.exit_times(well, "x >= 0.5", -1)
+
+
+def test_an_excitable_system_is_far_from_the_limit_and_is_sampled_all_the_same():
+    neuron = ldp.System(variables=["v", "w"], drift=["10*(v - v^3/3 - w)", "v + 1.2"], noise=[1, 0.3], attractor=-1)
+    result = ldp.exit_times(neuron, to="v >= 1", eps=0.1, methods=["refined", "pde", "monte_carlo"]).isel(eps=0)
+    assert result["status"].values.tolist() == ["unconverged", "ok", "ok"]
+    assert result["answer_agreement"] == "confirmed"
+    assert result["tau"].sel(method="refined") > 1000 * result["answer"]

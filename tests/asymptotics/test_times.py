@@ -6,6 +6,7 @@ import pytest
 from ldp.asymptotics.instanton import find_instanton
 from ldp.asymptotics.result import Channel, exit_dataset
 from ldp.asymptotics.times import asymptotic_time
+from ldp.model.targets import Target
 
 HERE = np.zeros(1)
 
@@ -41,6 +42,13 @@ def test_higher_channel_without_prefactor_spoils_only_large_eps(system):
     assert spoiled.status == "unconverged"
     assert "a corner" in spoiled.note.item()
     assert spoiled.tau.item() == pytest.approx(2 * math.exp(5))
+
+
+@pytest.mark.parametrize(("to", "status"), [("x >= -0.5", "ok"), ("x >= -0.01", "unconverged")])
+def test_wall_next_to_a_saddle_needs_a_smaller_eps(system, to, status):
+    result = find_instanton(system, Target(system, to))
+    assert asymptotic_time(result, 0.05).status == status
+    assert result.status == asymptotic_time(result, 1e-4).status == "ok"
 
 
 def test_no_result_is_ok_without_numbers(system):

@@ -157,6 +157,9 @@ class Channels:
             note = flaws.note(flaw, ham, ham.origin if flaw == "kinked point" else end)
             return replace(channel, status="not_applicable", note=note, is_barrier=known)
         channel = replace(channel, regime=regime, prefactor=solution.prefactor(regime))
+        if isinstance(ending := solution.orbit.ending, OnWall):
+            z, p = solution.orbit.curve.nodes[-1].reshape(2, -1)
+            channel = replace(channel, largest_eps=flaws.largest_eps(ham, self.region, ending.active[0], z, p))
         if (
             solution.barrier_error < options.barrier_tolerance
             and solution.prefactor_error < options.prefactor_tolerance

@@ -58,6 +58,18 @@ def is_quiet(ham: Hamiltonian, z: np.ndarray, normal: np.ndarray) -> bool:
     return not normal @ ham.diffusion(z) @ normal > 1e-12 * ham.slowest * (normal @ normal)
 
 
+def largest_eps(ham: Hamiltonian, region: Region, wall: int, z: np.ndarray, p: np.ndarray) -> float:
+    """The eps beyond which the formula for an exit through a wall at (z, p) is off by more than about twofold.
+
+    It takes mu* to be constant while a path crosses the layer from which it is absorbed, which takes a time
+    eps / |b . p|. At this eps, the drift or the noise changes mu* several times over in that time.
+    """
+    b, slope = ham.drift(z), region.walls.slopes(z)[wall]
+    gradient = slope @ ham.jacobian(z) + b @ region.walls.bends(z)[wall]
+    rate = max(abs(gradient @ b), abs(gradient @ ham.diffusion(z) @ p)) / abs(slope @ b)
+    return float(10 * abs(b @ p) / rate)
+
+
 def on_kink(ham: Hamiltonian, z: np.ndarray, size: float | np.ndarray) -> bool:
     """Whether the Jacobian jumps at `z`. That of x abs(x), for one, does not."""
     for slope in ham.kinks.slopes(z)[np.abs(ham.kinks.distances(z)) < 1e-8 * size]:

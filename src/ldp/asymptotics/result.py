@@ -33,6 +33,8 @@ class Channel:
     note: str = ""
     is_barrier: bool = True
     """Whether `action` is known to be the exponent of the exit time through this channel."""
+    largest_eps: float = math.inf
+    """Beyond this, the formula is known to be far off."""
     path: np.ndarray | None = None
     momentum: np.ndarray | None = None
     path_action: np.ndarray | None = None
@@ -102,6 +104,7 @@ def exit_dataset(
         "channel_action": ("channel", each("action"), "action of the path"),
         "channel_prefactor": ("channel", each("prefactor"), "prefactor"),
         "channel_eps_power": ("channel", each("eps_power"), "power of eps in the prefactor"),
+        "channel_largest_eps": ("channel", each("largest_eps"), "eps beyond which the formula is known to be far off"),
         "channel_note": ("channel", each("note", str), "why the channel has no prefactor, or an uncertain one"),
         "exit_point": (("channel", "variable"), each("exit_point").reshape(-1, system.dim), "exit point"),
     }

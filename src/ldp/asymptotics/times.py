@@ -22,4 +22,9 @@ def asymptotic_time(result: xr.Dataset, eps: float) -> xr.Dataset:
     if status == "ok" and (share := math.exp(-result["gap"].item() / eps)) > NEGLIGIBLE:
         cause = result["gap_note"].item()
         status, note = "unconverged", f"at this eps the formula leaves out a part of order {share:.0%}: {cause}"
+    limits = result["channel_largest_eps"].values[barriers - result["barrier"].item() < -eps * math.log(NEGLIGIBLE)]
+    if status == "ok" and eps > limits.min():
+        cause = "the flow at the exit point is almost at rest or along the wall"
+        note = f"the formula is far off unless eps is well below {limits.min():.1g}, as {cause}; use `pde` or a sampler"
+        status = "unconverged"
     return exit_time(eps, log_tau, status=status, note=note)

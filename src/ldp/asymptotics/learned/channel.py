@@ -25,7 +25,8 @@ def learned_channel(flow: Uphill, target: Target, guide: xr.Dataset, options: Le
     """The network's counterpart of one channel of the instanton, and its I. Without a prefactor, the note says why."""
     system, net, n = flow.system, flow.net, flow.system.dim
     end, regime = guide["exit_point"].values, guide["channel_regime"].item()
-    channel = Channel(float(net.value(end)), end, descent=guide["descent"].values)
+    limit = float(guide["channel_largest_eps"])
+    channel = Channel(float(net.value(end)), end, largest_eps=limit, descent=guide["descent"].values)
     channel = _along(flow, channel, np.full((POINTS, n), np.nan), np.full(POINTS, np.nan))
     if not math.isfinite(guide["channel_prefactor"]):
         return channel, math.nan

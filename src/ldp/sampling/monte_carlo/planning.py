@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import xarray as xr
 
+from ldp.asymptotics.times import asymptotic_time
 from ldp.model.results import Status
 from ldp.sampling.monte_carlo.blocks import Plan, Sample, Simulator
 from ldp.sampling.monte_carlo.options import MonteCarloOptions
@@ -122,10 +123,10 @@ class Planner:
         if simulator.target.kind == "basin":
             raise Refusal("not_applicable", NO_WALLS)
         dt = options.dt or _rounded(first_step(system, simulator.target, eps, min(8 / math.sqrt(paths), 0.1), guide))
-        if guide is not None and np.isfinite(guide.prefactor) and (system.starts == system.attractor).all():
+        formula = None if guide is None or (system.starts != system.attractor).any() else asymptotic_time(guide, eps)
+        if formula is not None and formula.status == "ok":
             # The formula is only asymptotic, so it decides only by a wide margin.
-            log_tau = float(np.log(guide.prefactor) + guide.eps_power * math.log(eps) + guide.barrier / eps)
-            self.check_cost(math.exp(min(log_tau, 600)), dt, paths, margin=30)
+            self.check_cost(10 ** min(float(formula.log10_tau), 260), dt, paths, margin=30)
 
         affordable = options.budget / (PAIR * paths)
         while True:
