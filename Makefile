@@ -5,7 +5,7 @@ BIN = .venv/bin
 .PHONY: study test setup lint bench
 
 study: setup
-	$(BIN)/snakemake --cores $(CORES)
+	$(BIN)/snakemake --cores $(CORES) --quiet reason host
 
 test: setup
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
@@ -20,7 +20,7 @@ lint: setup
 	$(BIN)/snakemake --lint
 
 bench: setup .venv-bench/installed
-	for script in stepping monte_carlo weighted_ensemble training; do $(BIN)/python benchmarks/$$script.py || exit; done
+	for script in stepping monte_carlo weighted_ensemble training scaling; do $(BIN)/python benchmarks/$$script.py || exit; done
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

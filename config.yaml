@@ -27,3 +27,4 @@ systems:
     exact_quasipotential: (x^2 - 1)^2
     exits:
       right: {to: x >= 0.5, eps: [0.2, 0.1, 0.05, 0.02, 0.01]}
+    monte_carlo: {budget: 4e10} # enough for eps = 0.1

@@ -13,8 +13,8 @@ def test_all_methods_from_python(well, tmp_path):
     result = ldp.exit_times(well, to="x >= 0.5", eps=np.array([0.2, 0.02]), weighted_ensemble={"rel_error": 0.1})
     assert result["answer"].values == pytest.approx([177.37, 5.80302e21], rel=1e-3)
     assert result["answer_agreement"].values.tolist() == ["confirmed"] * 2
-    assert result["prefactor"].sel(method=["learned", "refined"]).values == pytest.approx(1.110721, rel=1e-3)
-    assert result["status"].sel(method="monte_carlo").values.tolist() == ["ok", "skipped"]
+    assert result["prefactor"].loc[["learned", "refined"]].values == pytest.approx(1.110721, rel=1e-3)
+    assert result["status"].loc["monte_carlo"].values.tolist() == ["ok", "skipped"]
     result.to_netcdf(tmp_path / "result.nc")
 
 
@@ -42,4 +42,4 @@ def test_an_excitable_system_is_far_from_the_limit_and_is_sampled_all_the_same()
     result = ldp.exit_times(neuron, to="v >= 1", eps=0.1, methods=["refined", "pde", "monte_carlo"]).isel(eps=0)
     assert result["status"].values.tolist() == ["unconverged", "ok", "ok"]
     assert result["answer_agreement"] == "confirmed"
-    assert result["tau"].sel(method="refined") > 1000 * result["answer"]
+    assert result["tau"].loc["refined"] > 1000 * result["answer"]

@@ -41,7 +41,7 @@ def exit_times(
 
     `tau`, `log10_tau`, `rel_error`, `status` and `note` lie along `method` and `eps`; `barrier`, `prefactor`,
     `eps_power`, `regime` and `paths` along `method`; and `answer`, the most trustworthy tau, along `eps`, with its
-    `answer_method`, `answer_agreement` and so on.
+    `answer_method`, `answer_agreement` and so on. Pick a method with `.loc["pde"]` or `.sel({"method": "pde"})`.
     """
     settings: Sections = validated(Sections, sections | {"methods": methods})
     given: ExitSpec = validated(ExitSpec, {"to": to, "eps": eps})

@@ -81,7 +81,7 @@ def flux(contents: Contents) -> Drawings:
                 )
             axes.set(xlabel="time", ylabel="flux into the target", title=_title(given, eps), xlim=0)
             _scale(axes, run, name == "direct")
-            legend_below(figure, 2)
+            legend_below(figure)
             yield f"ensemble_{name}_{given.file}", figure
 
 

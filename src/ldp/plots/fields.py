@@ -48,7 +48,7 @@ def phase_portrait(contents: Contents) -> Drawings:
             panel.set(title=title)
             name_axes(panel, system)
         axes[1].plot([], [], color="0.8", label="levels of the learned $V$")
-    legend_below(figure, 2 if learned is None else 5)
+    legend_below(figure)
     yield "phase_portrait", figure
 
 

@@ -47,7 +47,7 @@ def paths(contents: Contents) -> Drawings:
             name_axes(axes[0], system)
             axes[0].set_ylim(box[1])
         figure.suptitle(f"Most probable path of exit {text(given.name)}", fontsize=10)
-        legend_below(figure, 4 if system.dim < 3 else 8)
+        legend_below(figure)
         yield f"paths_{given.file}", figure
 
 

@@ -1,5 +1,6 @@
 """One look for every figure: a journal's column widths, a colour-blind palette, and a fixed style for each method."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -42,14 +43,18 @@ def panels(columns: int = 1, rows: int = 1, width: float = 0, height: float = 0,
     return figure, axes
 
 
-def legend_below(figure: Figure, columns: int = 5) -> None:
-    """One legend for all panels, with each label once."""
+def legend_below(figure: Figure) -> None:
+    """One legend for all panels, with each label once, in as few rows as fit the figure's width."""
     entries: dict[str, Any] = {}
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
     below: Any = "outside lower center"
-    figure.legend(entries.values(), entries.keys(), loc=below, ncols=columns)
+    for rows in range(1, len(entries) + 1):
+        legend = figure.legend(entries.values(), entries.keys(), loc=below, ncols=math.ceil(len(entries) / rows))
+        if legend.get_window_extent().width < 0.98 * figure.bbox.width or rows == len(entries):
+            return
+        legend.remove()
 
 
 def text(name: object) -> str:

@@ -91,5 +91,5 @@ def survival(contents: Contents) -> Drawings:
             axes.semilogy(times[-left] / times.mean(), left / len(times), color=colour, label=f"${EPS} = {eps:.3g}$")
         axes.axline((0, 1), (1, np.exp(-1)), color=INK, linestyle="--", linewidth=0.9, label="exponential")
         axes.set(xlabel=r"$t/\tau$", ylabel="share of paths yet to leave", title=f"Exit {text(given.name)}", xlim=0)
-        legend_below(figure, 4)
+        legend_below(figure)
         yield f"survival_{given.file}", figure

@@ -50,12 +50,13 @@ def grid(system: System, network: xr.Dataset) -> xr.Dataset:
     x[..., :2] = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
     covered = usable(system, x)
     if system.box is None and len(held_out) > 10:
+        from scipy.ndimage import binary_fill_holes
         from scipy.spatial import KDTree
 
         tree = KDTree(held_out / np.ptp(box, axis=1))
         # Covered means no farther from its ten nearest held-out points than those are from theirs.
         spacing = np.quantile(tree.query(tree.data, k=11)[0][:, 1:].mean(axis=-1), 0.995)
-        covered &= tree.query(x / np.ptp(box, axis=1), k=10)[0].mean(axis=-1) <= spacing
+        covered &= binary_fill_holes(tree.query(x / np.ptp(box, axis=1), k=10)[0].mean(axis=-1) <= spacing)
     return xr.Dataset(
         {
             "position": ((*dims, "variable"), x, {"long_name": "state at each node of the grid"}),
