@@ -20,6 +20,7 @@ from ldp.study.answers import best_answer
 from ldp.study.columns import LONG_NAMES
 from ldp.study.digests import stream_seed
 from ldp.study.failure import attempt, has_failed, required
+from ldp.study.needs import needs_instanton
 from ldp.study.rows import PREFACTOR, TIME, best_network, cells, formula_cells
 from ldp.study.schema import METHODS, ExitSpec, Sections
 from ldp.study.values import noise_levels
@@ -101,9 +102,9 @@ class _Problem:
             return formula_cells(self.formulas[method](), eps)
         return cells(attempt(partial(getattr(self, f"_{method}"), eps)), TIME)
 
-    @property
-    def guide(self) -> xr.Dataset | None:
-        return None if has_failed(self.instanton()) else self.instanton()
+    def guide(self, method: str) -> xr.Dataset | None:
+        usable = needs_instanton(method, self.system.dim) and not has_failed(self.instanton())
+        return self.instanton() if usable else None
 
     def _instanton(self) -> xr.Dataset:
         from ldp.asymptotics.instanton import find_instanton
@@ -116,7 +117,7 @@ class _Problem:
         from ldp.quasipotential.training import train
 
         system, networks = self.system, []
-        guides = [self.guide] if system.box is None and self.guide is not None else []
+        guides = [guide] if system.box is None and (guide := self.guide("learned")) is not None else []
         box = choose_box(system, guides) if system.box is None else system.box
         for recipe, runs in self.settings.training.recipes().items():
             for size, seed in runs.each():
@@ -133,21 +134,19 @@ class _Problem:
     def _pde(self, eps: float) -> xr.Dataset:
         from ldp.pde.solve import solve_pde
 
-        return solve_pde(self.system, self.target, eps, self.settings.pde, self.guide)
+        return solve_pde(self.system, self.target, eps, self.settings.pde, self.guide("pde"))
 
-    def _sampled(self, estimate: Callable[..., xr.Dataset], eps: float, options: Any, **more: Any) -> xr.Dataset:
-        seed, guide = self.settings.seed, self.guide
+    def _sampled(self, estimate: Callable[..., xr.Dataset], method: str, eps: float, **more: Any) -> xr.Dataset:
+        options, seed, guide = getattr(self.settings, method), self.settings.seed, self.guide(method)
         return estimate(self.system, self.target, eps, options, guide=guide, seed=seed, threads=self.threads, **more)
 
     def _monte_carlo(self, eps: float) -> xr.Dataset:
         from ldp.sampling.monte_carlo.estimate import estimate
 
-        return self._sampled(estimate, eps, self.settings.monte_carlo)
+        return self._sampled(estimate, "monte_carlo", eps)
 
     def _weighted_ensemble(self, eps: float) -> xr.Dataset:
         from ldp.sampling.weighted_ensemble.estimate import estimate
 
-        options = self.settings.weighted_ensemble
-        return self._sampled(
-            estimate, eps, options, network=required(self.network()) if options.needs_network else None
-        )
+        network = required(self.network()) if self.settings.weighted_ensemble.needs_network else None
+        return self._sampled(estimate, "weighted_ensemble", eps, network=network)

@@ -18,6 +18,11 @@ class Needs:
     minutes: int = 10
 
 
+def needs_instanton(method: str, dim: int) -> bool:
+    """Its cost grows as dim^3, so in many variables the methods that gain little from it do not wait for it."""
+    return dim <= 32 or method not in ("pde", "monte_carlo")
+
+
 def instanton_needs(dim: int) -> Needs:
     return Needs(mem_mb=1000 + min(dim**2, 60_000), minutes=10 + min(dim**2 // 100, 1400))
 

@@ -14,7 +14,15 @@ from ldp.model.targets import Target
 from ldp.study import resolved
 from ldp.study.cases import Case
 from ldp.study.digests import code_digest, digest, stream_seed
-from ldp.study.needs import Needs, instanton_needs, sampler_needs, shard_count, summary_needs, training_needs
+from ldp.study.needs import (
+    Needs,
+    instanton_needs,
+    needs_instanton,
+    sampler_needs,
+    shard_count,
+    summary_needs,
+    training_needs,
+)
 from ldp.study.schema import SAMPLERS, own_options
 
 MOST_CASES_DRAWN = 8
@@ -164,8 +172,11 @@ class _CasePlan:
     def _instanton(self, name: str, target: Target) -> Job:
         path = f"{self.folder}/exits/{file_name(name, self.case.exits)}/instanton.nc"
         settings = resolved.exit_keys(target) | {"options": own_options(self.entry.refined)}
-        labels = self.labels | {"exit": name}
-        return self._keep(self.plan.add("instanton", path, labels, settings, (), instanton_needs(self.system.dim)))
+        dim = self.system.dim
+        job = Job("instanton", "instanton", path, self.labels | {"exit": name}, settings, (), instanton_needs(dim))
+        if any(needs_instanton(method, dim) for method in self.entry.methods):
+            self.plan.jobs[path] = self._keep(job)
+        return job
 
     def _networks(self, instantons: Sequence[Job]) -> list[Job]:
         keys, box, networks = resolved.system_keys(self.system), self.system.box, []
@@ -204,7 +215,8 @@ class _CasePlan:
         needs, script = more.pop("needs", None), more.pop("script", "")
         settings = instanton.settings | {"options": own_options(options)} | more
         path = instanton.output.removesuffix("instanton.nc") + name
-        job = self.plan.add(rule, path, instanton.labels | labels, settings, [instanton, *inputs], needs, script)
+        guide = [instanton] if needs_instanton(script or rule, self.system.dim) else []
+        job = self.plan.add(rule, path, instanton.labels | labels, settings, [*guide, *inputs], needs, script)
         return job if script else self._keep(job)
 
     def _sampler(self, method: str, eps: float, instanton: Job, guides: Sequence[Job]) -> None:

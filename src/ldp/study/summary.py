@@ -73,7 +73,8 @@ class _Gathered:
             formulas["learned"] = result("learned", index=self._add_networks(case, system, name))
         for method, formula in formulas.items():
             self.rows["prefactors"].append(place | {"method": method} | cells(formula, PREFACTOR))
-        self._add_channels(place, result("instanton"))
+        for _, instanton in self.results["instanton", case, name, None]:
+            self._add_channels(place, instanton)
         for eps in expected["eps"]:
             rows = {
                 m: formula_cells(formulas[m], eps) if m in formulas else cells(result(m, eps), TIME) for m in methods

@@ -15,11 +15,11 @@ from ldp.study.loading import cases_from, load
 from ldp.study.locks import hold
 from ldp.study.plan import Job, Plan
 
-# The interpreter and the scripts come from the environment, because a changed command would rerun every job.
+# The interpreter comes from the environment, because a changed command would rerun every job.
 # Linear algebra runs on one thread, so that no number depends on the cores; the samplers start their own threads.
 COMMAND = (
     "printf '%s\\n' {params.order:q} {input:q} | OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1 "
-    'NUMBA_NUM_THREADS={threads} HDF5_USE_FILE_LOCKING=FALSE "$LDP_PYTHON" -P "$LDP_SCRIPTS"/{params.script}.py '
+    'NUMBA_NUM_THREADS={threads} HDF5_USE_FILE_LOCKING=FALSE "$LDP_PYTHON" -P -m ldp.study.start {params.script} '
     "{threads} {output:q} >{log:q} 2>&1"
 )
 
@@ -48,7 +48,7 @@ class Study:
         self.jobs = Plan(cases).jobs
         self.besides_tables = [self.path(out) for out, job in self.jobs.items() if job.rule in ("figures", "density")]
         self.tables = {name: self.path(f"tables/{name}.csv") for name in TABLES}
-        os.environ.update(LDP_PYTHON=sys.executable, LDP_SCRIPTS=str(BUNDLE / "scripts"))
+        os.environ["LDP_PYTHON"] = sys.executable
         if main and workflow.is_main_process:
             self._make_resumable(workflow)
 
