@@ -8,7 +8,7 @@ study: setup
 	$(BIN)/snakemake --cores $(CORES) --quiet reason host
 
 test: setup
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+	$(BIN)/pytest -n 3 --dist loadfile
 
 setup: .venv/installed
 

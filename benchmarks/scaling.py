@@ -10,10 +10,10 @@ import os
 import subprocess
 import sys
 import tempfile
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
-from tabulate import tabulate
 
 from ldp.locations import BUNDLE
 from ldp.study.schema import METHODS
@@ -29,8 +29,8 @@ print(*set(ldp.exit_times(ldp.System(**system), **call)["status"].values.ravel()
 def tail(n):
     """A double well that drives, and is weakly driven by, a chain of n - 1 damped variables."""
     feedback = " - x2*x1/4" * (n > 1)
-    chain = [f"tanh(x{i - 1} + {int(i == 2)})/2 - x{i}*{1 + i / n:.4g}" for i in range(2, n + 1)]
-    return {"variables": n, "drift": [f"x1 - x1^3{feedback}", *chain], "attractor": [-1] + [0] * (n - 1)}
+    links = [f"tanh(x{i - 1} + {int(i == 2)})/2 - x{i}*{1 + i / n:.4g}" for i in range(2, n + 1)]
+    return {"variables": n, "drift": [f"x1 - x1^3{feedback}", *links], "attractor": [-1] + [0] * (n - 1)}
 
 
 def plane(first="", rate=1):
@@ -89,6 +89,12 @@ def interfaces(count):
     return [f"2 variables, all methods, {count} of eps", *(f"{seconds:.0f}" for seconds in times)]
 
 
+def table(header, rows):
+    for cells in chain([header, ["---", *["---:"] * (len(header) - 1)]], rows):
+        print("|", " | ".join(cells), "|", flush=True)
+    print()
+
+
 def wanted(name):
     return any(word in name for word in sys.argv[1:] or [""])
 
@@ -98,7 +104,6 @@ if __name__ == "__main__":
         os.environ.update(LDP_CACHE=cache, OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
         first = from_python({"variables": 1, "drift": "-x1", "attractor": 0}, EXIT | {"methods": METHODS[3:]})[0]
         print(f"First use of both samplers, which compiles what all systems share: {first:.0f} s\n")
-        rows = [row(name, *problem) for name, problem in ROWS.items() if wanted(name)]
-        print(tabulate(rows, ["CPU seconds", *METHODS, "peak MB"], "github", disable_numparse=True), end="\n\n")
+        table(["CPU seconds", *METHODS, "Peak MB"], (row(name, *given) for name, given in ROWS.items() if wanted(name)))
         if wanted("interfaces"):
-            print(tabulate(map(interfaces, (1, 20)), ["CPU seconds", "Python", "ldp run", "snakemake"], "github"))
+            table(["CPU seconds", "Python", "`ldp run`", "`snakemake`"], map(interfaces, (1, 20)))

@@ -32,6 +32,15 @@ def test_a_large_budget_is_split_into_shards_with_more_threads():
     assert {job.needs.threads for job in shards} == {8}
 
 
+@pytest.mark.parametrize(("methods", "instantons"), [(["pde", "monte_carlo"], 0), (["monte_carlo", "refined"], 1)])
+def test_in_many_variables_monte_carlo_does_not_wait_for_the_instanton(methods, instantons):
+    system = {"variables": 40, "drift": [f"-x{i + 1}" for i in range(40)], "attractor": 0}
+    study = {"systems": {"s": system | {"exits": {"e": {"to": "x1 >= 1", "eps": 0.1}}}}, "methods": methods}
+    jobs = Plan(cases_from(study, Path())).jobs.values()
+    assert [job.inputs for job in jobs if job.rule == "monte_carlo"] == [[]]
+    assert sum(job.rule == "instanton" for job in jobs) == instantons
+
+
 @pytest.mark.parametrize("name", ["warped", "kinked", "chain_32", "duffing", "washboard", "five_d"])
 def test_a_job_rebuilds_the_same_system(known, name):
     system, targets = known(name)
