@@ -101,7 +101,7 @@ def scaled(row, rel_error):
 def threads(system, target, guide):
     """The best wall-clock time on one thread and on two."""
     seconds, answers = {1: [], 2: []}, set()
-    for count in (1, 2) * 2:
+    for count in (1, 2) * 3:
         began = time.perf_counter()
         answers.add(float(estimate(system, target, RARE_EPS, guide=guide, threads=count).tau))
         seconds[count].append(time.perf_counter() - began)

@@ -91,7 +91,7 @@ def sized(problem: Problem, run: Run, goal: Goal, variance: float) -> Batch:
     walkers = goal.walkers or whole_lanes(max(min(each / kept, MOST_WALKERS), goal.least_walkers))
     kept = kept if goal.duration else max(kept, each / walkers)
     run = run.resized(walkers, goal.duration or goal.transient + kept, SLOTS, FRAMES)
-    size = 4 if run.steps < 3e7 else 1
+    size = 4 if run.steps < 3e6 else 1
     least = math.ceil(goal.replicas / size)
     problem.afford(least * size * run.steps, f"the least run of {goal.replicas} replicas")
     wanted = min(work / (walkers * kept), MOST_REPLICAS, goal.allowance / run.steps)
