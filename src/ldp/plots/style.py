@@ -29,6 +29,7 @@ RECIPES = {"gauss_newton": ("Gauss-Newton", BLUE), "paper": ("paper's recipe", O
 def use_style() -> None:
     sizes = {"lines.markersize": 3.5, "lines.linewidth": 1.3, "legend.fontsize": 8, "axes.titlesize": 9.5}
     rest: dict[str, Any] = {"legend.frameon": False, "savefig.dpi": 200, "pdf.fonttype": 42, "errorbar.capsize": 1.5}
+    rest |= {"legend.columnspacing": 1.2, "legend.handlelength": 1.7}
     rest |= {"axes.spines.top": False, "axes.spines.right": False, "axes.formatter.limits": (-3, 4)}
     sns.set_theme("paper", "ticks", COLOURS, rc=sizes | rest | {"axes.formatter.use_mathtext": True})
 
