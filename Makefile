@@ -20,7 +20,7 @@ lint: setup
 	$(BIN)/snakemake --lint
 
 bench: setup .venv-bench/installed
-	for script in stepping monte_carlo weighted_ensemble training scaling; do $(BIN)/python benchmarks/$$script.py || exit; done
+	for script in stepping monte_carlo weighted_ensemble training workflow scaling; do $(BIN)/python benchmarks/$$script.py || exit; done
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

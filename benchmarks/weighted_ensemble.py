@@ -99,11 +99,11 @@ def scaled(row, rel_error):
 
 
 def threads(system, target, guide):
-    """The best wall-clock time on one thread and on two."""
-    seconds, answers = {1: [], 2: []}, set()
+    """The best wall-clock time on one thread and on two, for a run of several seconds."""
+    seconds, answers, options = {1: [], 2: []}, set(), WeightedEnsembleOptions(rel_error=0.01)
     for count in (1, 2) * 3:
         began = time.perf_counter()
-        answers.add(float(estimate(system, target, RARE_EPS, guide=guide, threads=count).tau))
+        answers.add(float(estimate(system, target, RARE_EPS, options, guide=guide, threads=count).tau))
         seconds[count].append(time.perf_counter() - began)
     assert len(answers) == 1
     return min(seconds[1]), min(seconds[2])
