@@ -68,7 +68,7 @@ def flux(contents: Contents) -> Drawings:
     for given, eps, run in _runs(contents, "flux"):
         exact = contents.find("pde", exit=given.name, eps=eps)
         for name in ("flux", "direct"):
-            figure, (axes,) = panels(width=4.6, height=3.6)
+            figure, (axes,) = panels(width=5.2, height=3.6)
             transient = run["transient"].item()
             if transient > 0:
                 axes.axvspan(0, transient, color="0.92", linewidth=0, label="dropped transient")
