@@ -151,7 +151,9 @@ def test_chain_flips_from_either_end_as_eyring_and_kramers_say():
     assert np.isfinite(result.channel_prefactor).all()
 
 
-@pytest.mark.parametrize(("to", "width"), [("x >= 0.5", 3e-4), ("x >= -0.4", 5e-5), ("x >= -0.2", 1e-4)])
+@pytest.mark.parametrize(
+    ("to", "width"), [("x >= 0.5", 3e-4), ("x >= -0.4", 1e-5), ("x >= -0.4", 5e-5), ("x >= -0.2", 1e-4)]
+)
 def test_kinks_are_the_limit_of_smooth_bends(to, width):
     """The smooth limit needs a bend much narrower than its distance from the exit point."""
 
