@@ -2,7 +2,7 @@ import re
 
 from ldp.locations import PACKAGE
 
-LAYERS = ["model", "quasipotential", "asymptotics", "pde", "sampling", "study", "plots"]
+LAYERS = ["model", "quasipotential", "asymptotics", "pde", "sampling", "detours", "study", "engine", "plots"]
 
 
 def test_a_package_imports_only_from_those_above_it():

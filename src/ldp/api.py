@@ -10,6 +10,8 @@ import pandas as pd
 import xarray as xr
 from threadpoolctl import threadpool_limits
 
+from ldp.asymptotics.times import asymptotic_time
+from ldp.detours.pooling import pool
 from ldp.model.errors import within
 from ldp.model.options import validated
 from ldp.model.system import System
@@ -21,7 +23,7 @@ from ldp.study.columns import LONG_NAMES
 from ldp.study.digests import stream_seed
 from ldp.study.failure import attempt, has_failed, required
 from ldp.study.needs import needs_instanton
-from ldp.study.rows import PREFACTOR, TIME, best_network, cells, formula_cells
+from ldp.study.rows import PREFACTOR, TIME, best_network, cells
 from ldp.study.schema import METHODS, ExitSpec, Sections
 from ldp.study.values import noise_levels
 
@@ -53,9 +55,9 @@ def exit_times(
     with within("weighted_ensemble"):
         read_inputs(system, settings.weighted_ensemble)
     with threadpool_limits(1):
-        rows: list[dict[str, Any]] = [
-            {method: problem.cells(method, level) for method in settings.methods} for level in levels
-        ]
+        estimates = {level: {m: problem.estimate(m, level) for m in settings.methods} for level in levels}
+        pooled = pool(system, problem.target, estimates, problem.guide("pde"))
+    rows: list[dict[str, Any]] = [{m: cells(pooled[level][m], TIME) for m in settings.methods} for level in levels]
     limits = [
         cells(problem.formulas[m]() if m in problem.formulas else xr.Dataset(), PREFACTOR) for m in settings.methods
     ]
@@ -97,10 +99,11 @@ class _Problem:
             "learned": cache(partial(attempt, self._learned)),
         }
 
-    def cells(self, method: str, eps: float) -> dict[str, Any]:
+    def estimate(self, method: str, eps: float) -> xr.Dataset:
         if method in self.formulas:
-            return formula_cells(self.formulas[method](), eps)
-        return cells(attempt(partial(getattr(self, f"_{method}"), eps)), TIME)
+            limit = self.formulas[method]()
+            return limit if has_failed(limit) else asymptotic_time(limit, eps)
+        return attempt(partial(getattr(self, f"_{method}"), eps))
 
     def guide(self, method: str) -> xr.Dataset | None:
         usable = needs_instanton(method, self.system.dim) and not has_failed(self.instanton())

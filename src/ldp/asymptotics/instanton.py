@@ -15,7 +15,7 @@ from ldp.asymptotics.minimum_action import Route
 from ldp.asymptotics.options import RefinedOptions
 from ldp.asymptotics.result import exit_dataset
 from ldp.asymptotics.search import COMPETITIVE, ROUGH, Family
-from ldp.model.results import Status
+from ldp.model.findings import Status
 from ldp.model.system import System
 from ldp.model.targets import Target
 

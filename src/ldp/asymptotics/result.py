@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from ldp.asymptotics.prefactor import EPS_POWER
-from ldp.model.results import Status
+from ldp.model.findings import Status
 from ldp.model.system import System
 
 _PATH_VARIABLES = {

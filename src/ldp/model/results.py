@@ -2,12 +2,11 @@
 
 import math
 from collections.abc import MutableMapping
-from typing import Literal
 
 import numpy as np
 import xarray as xr
 
-Status = Literal["ok", "unconverged", "not_applicable", "skipped", "failed"]
+from ldp.model.findings import Finding, Status
 
 Store = MutableMapping[str, dict[str, np.ndarray]]
 """A memo of finished units of work, from which a long run resumes."""
@@ -28,6 +27,19 @@ def exit_time(
             "rel_error": ((), float(rel_error), {"long_name": "relative error of tau", "units": "1"}),
             "status": ((), status, {"long_name": "status"}),
             "note": ((), note, {"long_name": "cause and remedy, where the status is not ok"}),
+            "cause": ((), "", {"long_name": "name of the cause, where the status is not ok"}),
         },
         coords={"eps": ((), float(eps), {"long_name": "noise intensity"})},
     )
+
+
+def with_finding(result: xr.Dataset, finding: Finding) -> xr.Dataset:
+    """`result` with the status, note and cause of `finding`, and its place if it has one."""
+    marked = result.assign(
+        status=((), finding.cause.status, {"long_name": "status"}),
+        note=((), finding.note, {"long_name": "cause and remedy, where the status is not ok"}),
+        cause=((), finding.cause.name, {"long_name": "name of the cause, where the status is not ok"}),
+    )
+    if finding.point is None:
+        return marked
+    return marked.assign(cause_point=("variable", list(finding.point), {"long_name": "where the cause was met"}))

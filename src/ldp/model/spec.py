@@ -56,3 +56,5 @@ class SystemSpec(Options):
     bounds: dict[str, Many[Text]] = Field({}, description="Reflecting walls: [lower, upper] by variable.")
     box: Rows | None = Field(None, description="Where V is learned: [lower, upper] for each variable.")
     exact_quasipotential: Text | None = Field(None, description="The true V, for error tables and figures only.")
+    units: Annotated[dict[str, Text], Named] = Field({}, description="Of `time`, `eps`, variables and parameters.")
+    labels: Annotated[dict[str, Text], Named] = Field({}, description="What figures call those, in place of names.")

@@ -33,6 +33,7 @@ class Dynamics:
         self.b, self.sigma, self.additive = equations.b, equations.sigma, equations.additive
         self.dim, self.noise_dim = self.sigma.shape
         self.parameters = self.scope.parameters | dict(changes)
+        self.units, self.labels = spec.units, spec.labels
         self.parameter_values = np.array(list(self.parameters.values()), dtype=float)
 
     @property

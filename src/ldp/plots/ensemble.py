@@ -11,18 +11,18 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import StepPatch
 
-from ldp.plots.contents import Contents, ExitName
+from ldp.engine.case_results import CaseResults, ExitName
 from ldp.plots.style import BLUE, EPS, INK, ORANGE, Drawings, legend_below, panels, text
 
 _SHOWN_RARITY = 10
 """The barrier / eps of the run that is shown: rare enough to need the method, with a density that fits on a page."""
 
 
-def _runs(contents: Contents, variable: str) -> Iterator[tuple[ExitName, float, xr.Dataset]]:
-    for given in contents.exits:
-        runs = {labels["eps"]: run for labels, run in contents.labelled("weighted_ensemble", exit=given.name)}
+def _runs(case: CaseResults, variable: str) -> Iterator[tuple[ExitName, float, xr.Dataset]]:
+    for given in case.exits:
+        runs = {labels["eps"]: run for labels, run in case.labelled("weighted_ensemble", exit=given.name)}
         levels = [eps for eps, run in runs.items() if variable in run and (run[variable] > 0).any()]
-        instanton = contents.find("instanton", exit=given.name)
+        instanton = case.find("instanton", exit=given.name)
         action = math.nan if instanton is None else instanton["action"].item()
         if levels:
             eps = min(levels, key=lambda level: abs(action / level - _SHOWN_RARITY))
@@ -33,23 +33,23 @@ def _title(given: ExitName, eps: float) -> str:
     return f"Exit {text(given.name)}, ${EPS} = {eps:.3g}$"
 
 
-def density(contents: Contents) -> Drawings:
+def density(case: CaseResults) -> Drawings:
     """The weights' histogram. In one dimension it stands against the exact density, and its course is animated."""
-    for given, eps, run in _runs(contents, "density"):
+    for given, eps, run in _runs(case, "density"):
         x, name = run["position"].values, run["position"].attrs["long_name"]
         edges = np.r_[x - (x[1] - x[0]) / 2, x[-1] + (x[1] - x[0]) / 2]
         top = 4 * float(run["density"].max())
         floor = max(float(run["density"].where(run["density"] > 0).min()) / 4, top * math.exp(-3 * _SHOWN_RARITY))
         figure, (axes,) = panels(height=3.4)
         bars = axes.stairs(run["density"], edges, fill=True, color=ORANGE, alpha=0.55, label="weighted ensemble")
-        exact = contents.find("pde", exit=given.name, eps=eps)
-        if exact is not None and "density" in exact and name == contents.system.variables[0]:
+        exact = case.find("pde", exit=given.name, eps=eps)
+        if exact is not None and "density" in exact and name == case.system.variables[0]:
             axes.plot(exact["position"], exact["density"], color=INK, label="exact")
         axes.set(yscale="log", ylim=(floor, top), xlim=edges[[0, -1]], xlabel=text(name), ylabel="density")
         axes.set_title(_title(given, eps))
         legend_below(figure)
         yield f"ensemble_density_{given.file}", figure
-        if contents.system.dim == 1:
+        if case.system.dim == 1:
             yield f"ensemble_density_{given.file}", _animation(figure, bars, run["density_history"])
 
 
@@ -63,10 +63,10 @@ def _animation(figure: Figure, bars: StepPatch, history: xr.DataArray) -> FuncAn
     return FuncAnimation(figure, show, len(history))
 
 
-def flux(contents: Contents) -> Drawings:
+def flux(case: CaseResults) -> Drawings:
     """The flux with its running mean; then the same beside as many walkers with no selection."""
-    for given, eps, run in _runs(contents, "flux"):
-        exact = contents.find("pde", exit=given.name, eps=eps)
+    for given, eps, run in _runs(case, "flux"):
+        exact = case.find("pde", exit=given.name, eps=eps)
         for name in ("flux", "direct"):
             figure, (axes,) = panels(width=5.2, height=3.6)
             transient = run["transient"].item()

@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 
+from ldp.engine.case_results import CaseResults
 from ldp.model.system import System
-from ldp.plots.contents import Contents
 from ldp.plots.plane import mark_fixed_points, name_axes, shade_target, window
 from ldp.plots.style import BLUE, COLOURS, GREY, INK, METHODS, RED, Drawings, legend_below, panels, text
 
@@ -19,13 +19,13 @@ _HIGHER: dict[str, Any] = {"label": "less probable channel", "color": BLUE, "lin
 _STYLES = METHODS["refined"] | {"label": "instanton"}, METHODS["learned"]
 
 
-def paths(contents: Contents) -> Drawings:
-    system, box = contents.system, window(contents)
-    for given in contents.exits:
-        instanton = contents.find("instanton", exit=given.name)
+def paths(case: CaseResults) -> Drawings:
+    system, box = case.system, window(case)
+    for given in case.exits:
+        instanton = case.find("instanton", exit=given.name)
         if instanton is None or not instanton.sizes["channel"]:
             continue
-        learned = contents.of_best_network("learned", exit=given.name)
+        learned = case.of_best_network("learned", exit=given.name)
         drawn = [instanton, *([learned] if learned is not None and learned["status"] == "ok" else [])]
         figure, axes = panels(min(system.dim, 2), height=3.3)
         for result, style in zip(drawn, _STYLES, strict=False):
@@ -43,7 +43,7 @@ def paths(contents: Contents) -> Drawings:
             axes[0].set_xlim(box[0])
         if system.dim == 2:
             _ends(axes[0], instanton)
-            mark_fixed_points(axes[0], contents, box)
+            mark_fixed_points(axes[0], case, box)
             name_axes(axes[0], system)
             axes[0].set_ylim(box[1])
         figure.suptitle(f"Most probable path of exit {text(given.name)}", fontsize=10)

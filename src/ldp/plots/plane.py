@@ -4,22 +4,22 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
+from ldp.engine.case_results import CaseResults
 from ldp.model.system import System
 from ldp.model.targets import Target
-from ldp.plots.contents import Contents
 from ldp.plots.style import INK, text
 
 
-def instantons(contents: Contents) -> list[xr.Dataset]:
-    return [result for _, result in contents.labelled("instanton")]
+def instantons(case: CaseResults) -> list[xr.Dataset]:
+    return [result for _, result in case.labelled("instanton")]
 
 
-def window(contents: Contents) -> np.ndarray:
+def window(case: CaseResults) -> np.ndarray:
     """Lower and upper ends, by variable, of a region that holds every path with a margin."""
-    system = contents.system
+    system = case.system
     points = [system.starts, system.attractor[None]]
     action = 0.0
-    for result in instantons(contents):
+    for result in instantons(case):
         points += [result[name].values.reshape(-1, system.dim) for name in ("path", "descent")]
         action = np.fmax(action, result["action"].item())
     low, high = np.nanmin(np.vstack(points), axis=0), np.nanmax(np.vstack(points), axis=0)
@@ -55,10 +55,10 @@ def shade_target(axes: Axes, target: Target, box: np.ndarray) -> None:
         axes.fill([], [], color=INK, alpha=0.12, lw=0, label="target")
 
 
-def mark_fixed_points(axes: Axes, contents: Contents, box: np.ndarray) -> None:
+def mark_fixed_points(axes: Axes, case: CaseResults, box: np.ndarray) -> None:
     """Filled where stable, open where not. In one dimension they lie on the horizontal axis."""
-    found = [(contents.system.attractor, 0)]
-    for result in instantons(contents):
+    found = [(case.system.attractor, 0)]
+    for result in instantons(case):
         found += zip(result["fixed_points"].values, result["unstable_directions"].values, strict=True)
     for point, unstable in found:
         if ((point >= box[:, 0]) & (point <= box[:, 1])).all():

@@ -9,9 +9,9 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator
 
-from ldp.plots.contents import Contents
+from ldp.asymptotics.times import asymptotic_time
+from ldp.engine.case_results import CaseResults
 from ldp.plots.style import EPS, INK, METHODS, Drawings, legend_below, panels, text
-from ldp.study.rows import formula_cells
 
 _MOST_CURVES = 6
 
@@ -36,19 +36,19 @@ def _power_of_ten(power: float) -> str:
     return rf"${10**fraction:.4g}\times 10^{{{exponent:g}}}$" if fraction else f"$10^{{{exponent:g}}}$"
 
 
-def exit_time(contents: Contents) -> Drawings:
+def exit_time(case: CaseResults) -> Drawings:
     """Values marked ok, with two standard errors; below, their ratio to the formula or else to the answer."""
-    for given in contents.exits:
-        rows = contents.rows("exit_times", given.name).query("status == 'ok'").sort_values("eps", ascending=False)
+    for given in case.exits:
+        rows = case.rows("exit_times", given.name).query("status == 'ok'").sort_values("eps", ascending=False)
         if rows.empty:
             continue
         formulas = {
-            "refined": contents.find("instanton", exit=given.name),
-            "learned": contents.of_best_network("learned", exit=given.name),
+            "refined": case.find("instanton", exit=given.name),
+            "learned": case.of_best_network("learned", exit=given.name),
         }
         base = rows.query("method == 'refined'")
         complete = set(base["eps"]) == set(rows["eps"])
-        reference = (base if complete else contents.rows("answers", given.name)).set_index("eps")["log10_tau"]
+        reference = (base if complete else case.rows("answers", given.name)).set_index("eps")["log10_tau"]
         figure, (top, ratio) = panels(rows=2, width=4.4, height=4.9, sharex=True, height_ratios=[2, 1])
         for method, style in METHODS.items():
             if (own := rows[rows["method"] == method]).empty:
@@ -72,13 +72,13 @@ def exit_time(contents: Contents) -> Drawings:
 
 def _curve(formula: xr.Dataset, rows: pd.DataFrame) -> tuple[np.ndarray, list[float]]:
     x = np.unique(np.linspace(1 / rows["eps"].max(), 1 / rows["eps"].min(), 30))
-    return x, [formula_cells(formula, 1 / value)["log10_tau"] for value in x]
+    return x, [asymptotic_time(formula, 1 / value)["log10_tau"].item() for value in x]
 
 
-def survival(contents: Contents) -> Drawings:
+def survival(case: CaseResults) -> Drawings:
     """The share of paths yet to leave. It is a straight line, exp(-t / tau), if exits have no memory."""
-    for given in contents.exits:
-        sampled = contents.labelled("monte_carlo", exit=given.name)
+    for given in case.exits:
+        sampled = case.labelled("monte_carlo", exit=given.name)
         samples = {labels["eps"]: result["times"].values for labels, result in sampled if result["status"] == "ok"}
         if not samples:
             continue

@@ -2,15 +2,15 @@
 
 import seaborn as sns
 
-from ldp.plots.contents import Contents
+from ldp.engine.case_results import CaseResults
 from ldp.plots.style import INK, RECIPES, Drawings, legend_below, panels
 
 _TITLES = {"e_V": "$e_V$ (squared error)", "e_l": "$e_l$ (squared error)", "residual": "held-out residual"}
 
 
-def errors(contents: Contents) -> Drawings:
+def errors(case: CaseResults) -> Drawings:
     """Each seed, the median over seeds, and the published values if the study gives any."""
-    table, summary = contents.tables["errors"], contents.tables["error_summary"]
+    table, summary = case.tables["errors"], case.tables["error_summary"]
     columns = [name for name in _TITLES if (table[name] > 0).any()]
     if len(table) < 2 or not columns:
         return
@@ -30,9 +30,9 @@ def errors(contents: Contents) -> Drawings:
     yield "errors", figure
 
 
-def loss(contents: Contents) -> Drawings:
+def loss(case: CaseResults) -> Drawings:
     """A panel for each recipe, a colour for each size, a line for each seed."""
-    runs = [(labels, network) for labels, network in contents.labelled("train") if (network["loss"] > 0).any()]
+    runs = [(labels, network) for labels, network in case.labelled("train") if (network["loss"] > 0).any()]
     recipes = list(dict.fromkeys(labels["recipe"] for labels, _ in runs))
     if not runs:
         return

@@ -7,7 +7,8 @@ import numpy as np
 import torch
 import xarray as xr
 
-from ldp.model.results import Status, Store
+from ldp.model.findings import Status
+from ldp.model.results import Store
 from ldp.model.system import System
 from ldp.quasipotential import gauss_newton, paper
 from ldp.quasipotential.network import Fit, Network

@@ -85,6 +85,7 @@ class Plan:
             if case.anchor and case.swept:
                 labels = {"system": case.name, "swept": list(case.swept)}
                 exits = {"exits": [[name, file_name(name, case.exits)] for name in case.exits]}
+                exits["system"] = resolved.system_keys(case.system)  # type: ignore
                 self.add("figures", f"figures/{file_name(case.name, self.sizes)}", labels, exits, [summary])
             if case.system and (case.anchor or self.sizes[case.name] <= MOST_CASES_DRAWN):
                 self._add_figures(case, case.system, [summary, *results[self._folder(case)]])

@@ -7,7 +7,8 @@ from dataclasses import replace
 import numpy as np
 import xarray as xr
 
-from ldp.model.results import Status, Store, exit_time
+from ldp.model.findings import Status
+from ldp.model.results import Store, exit_time
 from ldp.model.system import System
 from ldp.model.targets import Target
 from ldp.sampling.monte_carlo.blocks import Plan, Sample, Simulator

@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from ldp.asymptotics.times import asymptotic_time
-from ldp.model.results import Status
+from ldp.model.findings import Status
 from ldp.sampling.monte_carlo.blocks import Plan, Sample, Simulator
 from ldp.sampling.monte_carlo.options import MonteCarloOptions
 from ldp.sampling.notes import NO_WALLS, is_stiff_loss, lost_note

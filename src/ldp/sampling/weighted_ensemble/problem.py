@@ -10,7 +10,8 @@ import numpy as np
 import sympy as sp
 import xarray as xr
 
-from ldp.model.results import Status, Store
+from ldp.model.findings import Status
+from ldp.model.results import Store
 from ldp.model.symbolic import REWRITES
 from ldp.model.system import System
 from ldp.model.targets import Target

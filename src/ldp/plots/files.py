@@ -3,19 +3,16 @@
 import logging
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 from matplotlib.animation import Animation
 
-from ldp.model.targets import Target
+from ldp.engine.case_results import CaseResults
+from ldp.model.system import System
 from ldp.plots import ensemble, fields, paths, sweeps, times, training
-from ldp.plots.contents import Contents, ExitName
 from ldp.plots.style import Drawings, use_style
-from ldp.study.job import Job
-from ldp.study.summary import tables
 
-_OF_A_CASE: Sequence[Callable[[Contents], Drawings]] = (
+_OF_A_CASE: Sequence[Callable[[CaseResults], Drawings]] = (
     fields.phase_portrait,
     fields.quasipotential,
     fields.wkb_density,
@@ -29,23 +26,19 @@ _OF_A_CASE: Sequence[Callable[[Contents], Drawings]] = (
 )
 
 
-def draw(job: Job, folder: Path) -> None:
-    """A PNG and a PDF of each figure, and a GIF of each animation."""
+def save_case(case: CaseResults, folder: Path, threads: int = 1) -> None:
+    """A PNG and a PDF of each figure, and a GIF of each animation, in the existing `folder`."""
     use_style()
-    folder.mkdir()
-    frames = {name: _own_rows(frame, job.labels) for name, frame in tables(*job.inputs("summary")).items()}
-    if "swept" in job.labels:
-        _save(sweeps.sweep(frames, job.labels["swept"], job.record["exits"]), folder)
-        return
-    exits = [ExitName(name, file, Target(job.system, to)) for name, file, to in job.record["exits"]]
-    contents = Contents(job.system, exits, frames, job.inputs())
     for figures in _OF_A_CASE:
-        _save(figures(contents), folder)
+        _save(figures(case), folder)
 
 
-def _own_rows(frame: pd.DataFrame, labels: dict[str, Any]) -> pd.DataFrame:
-    wanted = {"system": labels["system"]} | {f"param_{k}": v for k, v in labels.get("parameters", {}).items()}
-    return frame[(frame[list(wanted)] == pd.Series(wanted, dtype=object)).all(axis=1)]
+def save_sweep(
+    system: System, tables: dict[str, pd.DataFrame], swept: Sequence[str], exits: Sequence[Sequence[str]], folder: Path
+) -> None:
+    """`tables` hold this system's rows only, and `exits` each exit's name and the name of its files."""
+    use_style()
+    _save(sweeps.sweep(tables, swept, exits), folder)
 
 
 def _save(drawings: Drawings, folder: Path) -> None:

@@ -1,4 +1,4 @@
-"""What the figures of one case are drawn from."""
+"""All that was made for one system at one point of its sweep."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -22,7 +22,7 @@ class ExitName:
 
 
 @dataclass(frozen=True)
-class Contents:
+class CaseResults:
     """`tables` hold this case's rows only."""
 
     system: System
