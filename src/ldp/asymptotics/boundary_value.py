@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.linalg import null_space
 from scipy.sparse.linalg import splu
 
-from ldp.asymptotics.collocation import GAUSS, Curve
+from ldp.asymptotics.collocation import GAUSS, PiecewisePolynomial
 from ldp.asymptotics.hamiltonian import Hamiltonian, Surfaces
 
 _TO_END = GAUSS.weights @ np.linalg.inv(GAUSS.matrix)
@@ -72,47 +72,60 @@ added to dp/dt.
 
 
 def solve(
-    ham: Hamiltonian, curve: Curve, ending: Ending, spare: float, pins: dict[int, Pin], sizes: np.ndarray
-) -> tuple[Curve, float] | None:
-    """The orbit near `curve` that leaves the attractor along z = S p, and the spare unknown. None if Newton fails.
+    ham: Hamiltonian,
+    polynomial: PiecewisePolynomial,
+    ending: Ending,
+    spare: float,
+    pins: dict[int, Pin],
+    sizes: np.ndarray,
+) -> tuple[PiecewisePolynomial, float] | None:
+    """The orbit near `polynomial` that leaves the attractor along z = S p, and the spare unknown. None if Newton fails.
 
     The time between each two pinned nodes is free, so that a kink always falls on a node. `sizes` are those of the
     components. An iteration costs O(steps * dim^3).
     """
     last = 0.1
     for iteration in range(45):
-        # Pulling towards the present curve, ever more gently, keeps the step finite where the paths form a continuum.
+        # Pulling towards the present guess, ever more gently, keeps the step finite where the paths form a continuum.
         stiffness = (min(last, 0.1) ** 2 + 1e-10) * ham.slowest * sizes[ham.dim :] / sizes[: ham.dim]
-        if not (step := _newton_step(ham, curve, ending, spare, pins, stiffness)):
+        if not (step := _newton_step(ham, polynomial, ending, spare, pins, stiffness)):
             return None
         nodes, stages, stretches, change = step
         length = max(np.abs(stages / sizes).max(), np.abs(stretches).max())
         if iteration >= 15 and length > 0.3:
             break
         for part in min(1.0, 0.4 / length) * 0.5 ** np.arange(8):
-            if np.isfinite(ham.field(curve.stages + part * stages)).all():
+            if np.isfinite(ham.field(polynomial.stages + part * stages)).all():
                 break
-        times = np.concatenate([[0], np.cumsum(curve.steps * np.exp(part * stretches))])
-        curve, spare = Curve(times, curve.nodes + part * nodes, curve.stages + part * stages), spare + part * change
+        times = np.concatenate([[0], np.cumsum(polynomial.steps * np.exp(part * stretches))])
+        polynomial, spare = (
+            PiecewisePolynomial(times, polynomial.nodes + part * nodes, polynomial.stages + part * stages),
+            spare + part * change,
+        )
         # Slow convergence means a degenerate minimum. Small cycles mean a feature that only a finer mesh resolves.
         if length < 1e-6 or last / 2 < length < 1e-4 or (iteration >= 8 and last <= length < 1e-2):
-            return curve, spare
+            return polynomial, spare
         last = length
     return None
 
 
 def _newton_step(
-    ham: Hamiltonian, curve: Curve, ending: Ending, spare: float, pins: dict[int, Pin], stiffness: np.ndarray
+    ham: Hamiltonian,
+    polynomial: PiecewisePolynomial,
+    ending: Ending,
+    spare: float,
+    pins: dict[int, Pin],
+    stiffness: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, float] | None:
     """Changes of the nodes, the stages, the logarithms of the steps, and the spare unknown."""
-    n, d, count = ham.dim, 2 * ham.dim, len(curve.stages)
+    n, d, count = ham.dim, 2 * ham.dim, len(polynomial.stages)
     chunks = np.array_split(np.arange(count), min(count, 1 + count * (GAUSS.stages * d) ** 2 // 2_000_000))
-    local = np.concatenate([_condensed(ham, curve, k, ending.leak, spare, stiffness) for k in chunks])
+    local = np.concatenate([_condensed(ham, polynomial, k, ending.leak, spare, stiffness) for k in chunks])
     if not np.isfinite(local).all():
         return None
     across = np.tensordot(local, _TO_END, (1, 0))
     keep = 1 - _TO_END.sum()
-    mismatch = keep * curve.nodes[:-1] + _TO_END @ curve.stages - curve.nodes[1:] + across[..., -1]
+    mismatch = keep * polynomial.nodes[:-1] + _TO_END @ polynomial.stages - polynomial.nodes[1:] + across[..., -1]
     marks = sorted(pins)
     phases = (
         np.array([(first <= np.arange(count)) & (np.arange(count) < second) for first, second in pairwise(marks)])
@@ -121,8 +134,8 @@ def _newton_step(
     )
 
     start = np.hstack([np.eye(n), -ham.covariance])
-    values, slopes = ending.conditions(curve.nodes[-1, :n], curve.nodes[-1, n:], spare)
-    heights, normals = zip(*(pins[k](curve.nodes[k, :n]) for k in marks), strict=True)
+    values, slopes = ending.conditions(polynomial.nodes[-1, :n], polynomial.nodes[-1, n:], spare)
+    heights, normals = zip(*(pins[k](polynomial.nodes[k, :n]) for k in marks), strict=True)
     width, columns = d * (count + 1), np.arange(count)[:, None] + [0, 1]
     pairs = np.stack([-across[..., :d] - keep * np.eye(d), np.broadcast_to(np.eye(d), (count, d, d))], axis=1)
     chain = sparse.bsr_array((pairs.reshape(-1, d, d), columns.ravel(), 2 * np.arange(count + 1)), (d * count, width))
@@ -136,7 +149,7 @@ def _newton_step(
     rows = np.vstack([*ends, pinned.reshape(len(marks), -1)])
     matrix = sparse.block_array([[chain, -free.reshape(d * count, -1)], [rows, others]], format="csc")
     matrix.eliminate_zeros()
-    right = np.concatenate([mismatch.ravel(), -start @ curve.nodes[0], -values, -np.array(heights)])
+    right = np.concatenate([mismatch.ravel(), -start @ polynomial.nodes[0], -values, -np.array(heights)])
     try:
         solution = splu(matrix, permc_spec="NATURAL").solve(right)
     except RuntimeError:  # exactly singular
@@ -148,11 +161,11 @@ def _newton_step(
 
 
 def _condensed(
-    ham: Hamiltonian, curve: Curve, k: np.ndarray, leak: float, spare: float, stiffness: np.ndarray
+    ham: Hamiltonian, polynomial: PiecewisePolynomial, k: np.ndarray, leak: float, spare: float, stiffness: np.ndarray
 ) -> np.ndarray:
     """How the stages of the steps `k` change with the first node, the step's length and `spare`; and by themselves."""
     n, d, s = ham.dim, 2 * ham.dim, GAUSS.stages
-    y, rule = curve.stages[k], curve.steps[k, None, None] * GAUSS.matrix
+    y, rule = polynomial.stages[k], polynomial.steps[k, None, None] * GAUSS.matrix
     z, p = y[..., :n], y[..., n:]
     h_px, h_xx = ham.second(z, p)
     slope = np.block(
@@ -162,6 +175,6 @@ def _condensed(
     advance = rule @ (ham.field(y) + spare * leaking)
     matrix = (-rule[:, :, None, :, None] * slope.swapaxes(1, 2)[:, None]).reshape(len(k), s * d, s * d)
     matrix[:, np.arange(s * d), np.arange(s * d)] += 1
-    sources = np.stack([advance, rule @ leaking, curve.nodes[k, None] + advance - y], axis=-1)
+    sources = np.stack([advance, rule @ leaking, polynomial.nodes[k, None] + advance - y], axis=-1)
     right = np.concatenate([np.broadcast_to(np.eye(d), (len(k), s, d, d)), sources], axis=-1)
     return np.linalg.solve(matrix, right.reshape(len(k), s * d, -1)).reshape(right.shape)

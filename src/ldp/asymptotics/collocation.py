@@ -28,7 +28,7 @@ RADAU = Rule(legendre.legroots([0, 0, 0, 0, -1, 1]))
 
 
 @dataclass(frozen=True)
-class Curve:
+class PiecewisePolynomial:
     """y(t) by its values at the mesh `times` and at the Gauss points between them."""
 
     times: np.ndarray

@@ -46,7 +46,7 @@ def _on_wall(
     """det h* exp(2 I) stays finite where H does not, as a determinant with rows from P along the wall and X across."""
     if not (forward := sweep(ham, orbit, plane, 0, len(orbit.costs), 10 * tolerance)):
         return None
-    (z, p), frame, plane = orbit.curve.nodes[-1].reshape(2, -1), ham.frame, forward.planes[-1]
+    (z, p), frame, plane = orbit.polynomial.nodes[-1].reshape(2, -1), ham.frame, forward.planes[-1]
     slope, bend = frame.T @ wall.walls.slopes(z)[wall.active[0]], frame.T @ wall.walls.bends(z)[wall.active[0]] @ frame
     normal = slope / norm(slope)
     rows = np.vstack([tangents(normal).T @ (np.eye(ham.dim) + 1j * plane - orbit.spare * bend @ plane), normal @ plane])
@@ -70,16 +70,16 @@ def _at_saddle(
     with W the action still to pay, and B = sqrt(eps / (4 pi W)) next to the separatrix. The Hessian of -W obeys the
     same Riccati equation, stably backwards, so the two sweeps meet where the path is busiest.
     """
-    n, frame, curve, last = ham.dim, ham.frame, orbit.curve, len(orbit.costs)
+    n, frame, polynomial, last = ham.dim, ham.frame, orbit.polynomial, len(orbit.costs)
     rate = float(np.linalg.eigvals(ham.jacobian(ending.saddle)).real.max())
-    power = ham.power(curve.nodes[:, :n], curve.nodes[:, n:])
+    power = ham.power(polynomial.nodes[:, :n], polynomial.nodes[:, n:])
     meeting = max((k for k in range(1, last) if k not in orbit.kinks), key=lambda k: power[k])
     arriving = np.linalg.inv(frame.T @ ending.hessian @ frame - 1j * np.eye(n))
     forward = sweep(ham, orbit, plane, 0, meeting, 10 * tolerance)
     backward = sweep(ham, orbit, arriving, last, meeting, 10 * tolerance)
     if not forward or not backward:
         return None
-    end = curve(curve.times[-1:])[0]
+    end = polynomial(polynomial.times[-1:])[0]
     remaining = np.cumsum([ham.power(end[:n], end[n:]) / (2 * rate), *orbit.costs[::-1]])
     near = min(int(np.argmax(remaining > closeness(tolerance) ** 2 * orbit.action)), last - meeting)
 
@@ -104,7 +104,7 @@ def _at_saddle(
 
 def _motion(ham: Hamiltonian, orbit: Orbit, node: int) -> tuple[np.ndarray, np.ndarray]:
     """dx/dt and dp/dt, whitened, from the stages before a node: at the node itself stiffness would amplify errors."""
-    velocity, force = (GAUSS.basis(np.ones(1)) @ ham.field(orbit.curve.stages[node - 1])).reshape(2, -1)
+    velocity, force = (GAUSS.basis(np.ones(1)) @ ham.field(orbit.polynomial.stages[node - 1])).reshape(2, -1)
     return np.linalg.solve(ham.frame, velocity), ham.frame.T @ force
 
 

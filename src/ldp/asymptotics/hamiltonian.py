@@ -9,6 +9,7 @@ import sympy as sp
 from ldp.model.fixed_points import point_text
 from ldp.model.symbolic import derivative, symbols
 from ldp.model.system import System
+from ldp.model.targets import Target
 
 
 def apply(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
@@ -130,11 +131,14 @@ class Surfaces:
         return self.values(z) / np.maximum(norm(self.slopes(z)), 1e-150)
 
 
-class Region:
+class ScaledTarget:
     """The target in the variables z: an `or` of `and`s of walls. The basin's edge has none, and contains nothing."""
 
-    def __init__(self, hamiltonian: Hamiltonian, walls: Sequence[sp.Expr], clauses: Sequence[Sequence[int]]) -> None:
-        self.walls, self.clauses = Surfaces(hamiltonian, walls), [list(clause) for clause in clauses]
+    def __init__(self, hamiltonian: Hamiltonian, target: Target) -> None:
+        self.kind = target.kind
+        self.centre = None if target.centre is None else hamiltonian.scaled(target.centre)
+        self.walls = Surfaces(hamiltonian, target.walls)
+        self.clauses = [list(clause) for clause in target.clauses]
 
     def depth(self, z: np.ndarray) -> np.ndarray:
         """Roughly how far inside `z` lies; negative outside."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from ldp.asymptotics.flow import Trajectory, follow
 from ldp.asymptotics.hamiltonian import Hamiltonian, norm
-from ldp.asymptotics.minimum_action import Route
+from ldp.asymptotics.minimum_action import Polygon
 
 FLAT = 1e-6
 """An eigenvalue whose real part is below this fraction of the attractor's slowest rate counts as zero."""
@@ -20,7 +20,7 @@ class FixedPoint:
 
 
 @dataclass(frozen=True)
-class Gate:
+class Saddle:
     """A saddle on the basin's edge, with its unstable eigenvalue and left and right eigenvectors."""
 
     z: np.ndarray
@@ -38,16 +38,16 @@ class Landscape:
     def __init__(self, ham: Hamiltonian, effort: int) -> None:
         self.ham, self.effort, self.random = ham, effort, np.random.default_rng(0)
         self.points = [FixedPoint(ham.origin, 0, False)]
-        self.gates: list[Gate] = []
+        self.saddles: list[Saddle] = []
         self._soften = np.linalg.inv(np.eye(ham.dim) - ham.linear / (5 * ham.slowest))
         self.rays = self._rays()
         self.add(self._along(self.rays))
         for _ in range(8):
-            known = len(self.gates)
+            known = len(self.saddles)
             if known > 1 and ham.dim > 2:
                 self.add(self._along(self._rays()))
             self.add_images()
-            if len(self.gates) == known:
+            if len(self.saddles) == known:
                 break
 
     def _along(self, rays: np.ndarray) -> np.ndarray:
@@ -57,7 +57,7 @@ class Landscape:
 
     def add_images(self) -> None:
         """Try the saddles with their variables shifted, reversed or negated: rings and chains have many such images."""
-        n, places = self.ham.dim, sorted((gate.z for gate in self.gates), key=norm)
+        n, places = self.ham.dim, sorted((saddle.z for saddle in self.saddles), key=norm)
         unlike = [z for i, z in enumerate(places) if not i or norm(z) > norm(places[i - 1]) * (1 + 1e-6)][:4]
         images = [np.roll(way, shift) for z in unlike for way in (z, z[::-1]) for shift in range(n)]
         images += [z * signs for z in unlike for signs in (-1, *(1 - 2 * np.eye(n)))]
@@ -122,12 +122,12 @@ class Landscape:
         branches = [follow(ham, z + sign * step) for sign in (1, -1)]
         away = [branch for branch in branches if branch.fate != "home"]
         if len(away) == 1 or not (away or point.degenerate):
-            self.gates.append(Gate(z, rate, left, right, point.degenerate, tuple(away or branches)))
+            self.saddles.append(Saddle(z, rate, left, right, point.degenerate, tuple(away or branches)))
 
-    def waypoint(self, route: Route, within: float) -> FixedPoint | None:
-        """A fixed point that a route passes this closely on its way, if any."""
+    def waypoint(self, polygon: Polygon, within: float) -> FixedPoint | None:
+        """A fixed point that a polygon passes this closely on its way, if any."""
         for point in self.points:
-            distances = route.distances(point.z)
+            distances = polygon.distances(point.z)
             if distances.min() < within and distances[[0, -1]].min() > 2.5 * within:
                 return point
         return None

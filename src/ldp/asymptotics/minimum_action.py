@@ -8,7 +8,7 @@ from scipy.interpolate import CubicSpline
 from scipy.linalg import LinAlgError, solveh_banded
 
 from ldp.asymptotics.flow import settled
-from ldp.asymptotics.hamiltonian import Hamiltonian, Region, apply, norm
+from ldp.asymptotics.hamiltonian import Hamiltonian, ScaledTarget, apply, norm
 
 _ADDED_NOISE = (1e-1, 1e-2, 1e-3)
 """The steps by which degenerate noise is approached."""
@@ -18,7 +18,7 @@ _ADDED_NOISE = (1e-1, 1e-2, 1e-3)
 class End:
     """A path may end anywhere on the boundary of one clause of the target; it now lies on the `active` walls."""
 
-    region: Region
+    target: ScaledTarget
     clause: list[int]
     active: list[int]
 
@@ -33,7 +33,7 @@ class Slack(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Route:
+class Polygon:
     """A polygon, with the time, momentum and action of each side by the midpoint rule."""
 
     nodes: np.ndarray
@@ -87,7 +87,7 @@ def resampled(values: np.ndarray, along: np.ndarray, count: int) -> np.ndarray:
     return values[below] * (1 - part) + values[np.minimum(below + 1, len(along) - 1)] * part
 
 
-def measure(ham: Hamiltonian, nodes: np.ndarray, slack: Slack, end: End | None = None) -> Route:
+def measure(ham: Hamiltonian, nodes: np.ndarray, slack: Slack, end: End | None = None) -> Polygon:
     """Each side takes the time that costs least, which gives the geometric action |dx| |b| - dx . b."""
     middles, sides = (nodes[1:] + nodes[:-1]) / 2, np.diff(nodes, axis=0)
     b = ham.drift(middles) - ham.excess(middles) * ham.stiffness / slack.give
@@ -97,10 +97,10 @@ def measure(ham: Hamiltonian, nodes: np.ndarray, slack: Slack, end: End | None =
     times = np.clip(length / speed, 1e-14 / ham.slowest, 1e7 / ham.slowest)
     push = sides / times[:, None] - b
     momenta = apply(metric, push)
-    return Route(nodes, times, momenta, times * np.sum(push * momenta, axis=-1) / 2, metric, slack, end)
+    return Polygon(nodes, times, momenta, times * np.sum(push * momenta, axis=-1) / 2, metric, slack, end)
 
 
-def relax(ham: Hamiltonian, nodes: np.ndarray, end: End | None = None) -> Route | None:
+def relax(ham: Hamiltonian, nodes: np.ndarray, end: End | None = None) -> Polygon | None:
     """The local minimum that the polygon `nodes` leads to. None if no path near it has a finite action.
 
     The first node stays, and so does the last unless there is an `end`. The action is good to about 1 %. An iteration
@@ -109,90 +109,90 @@ def relax(ham: Hamiltonian, nodes: np.ndarray, end: End | None = None) -> Route 
     weakest = np.linalg.eigvalsh(ham.diffusion(ham.origin))[0] / ham.slowest
     levels = [level for level in _ADDED_NOISE if level > weakest] + [1e-10] * bool(weakest > _ADDED_NOISE[-1])
     for level in levels:
-        route = measure(ham, nodes, Slack(level), end)
-        if not np.isfinite(route.action):
+        polygon = measure(ham, nodes, Slack(level), end)
+        if not np.isfinite(polygon.action):
             return None
-        route = descend(ham, route, 1, 1e-5 if level == levels[-1] else 1e-4)
-        nodes, end = route.nodes, route.end
-    unreal = route.slack.noise * ham.slowest * route.times @ norm(route.momenta) ** 2 / 2
-    return route if unreal < 0.3 * route.action else None
+        polygon = descend(ham, polygon, 1, 1e-5 if level == levels[-1] else 1e-4)
+        nodes, end = polygon.nodes, polygon.end
+    unreal = polygon.slack.noise * ham.slowest * polygon.times @ norm(polygon.momenta) ** 2 / 2
+    return polygon if unreal < 0.3 * polygon.action else None
 
 
-def sharpen(ham: Hamiltonian, route: Route, tolerance: float) -> tuple[Route, float, float]:
-    """A finer route, its action extrapolated to infinitely many nodes and no slack, and the relative error of that."""
-    route = descend(ham, route, 1, tolerance / 100)
-    estimate, error = route.action, np.inf
-    while error > tolerance / 2 and len(route.times) * ham.dim**2 < 1e6 and len(route.times) < 2500:
-        coarse, last = route, estimate
-        route = descend(ham, doubled(ham, coarse), None, tolerance / 100)
-        if len(route.times) == len(coarse.times):
+def sharpen(ham: Hamiltonian, polygon: Polygon, tolerance: float) -> tuple[Polygon, float, float]:
+    """A finer polygon, its action extrapolated to infinitely many nodes and no slack, and the relative error."""
+    polygon = descend(ham, polygon, 1, tolerance / 100)
+    estimate, error = polygon.action, np.inf
+    while error > tolerance / 2 and len(polygon.times) * ham.dim**2 < 1e6 and len(polygon.times) < 2500:
+        coarse, last = polygon, estimate
+        polygon = descend(ham, doubled(ham, coarse), None, tolerance / 100)
+        if len(polygon.times) == len(coarse.times):
             break
-        estimate = route.action + (route.action - coarse.action) / 3
+        estimate = polygon.action + (polygon.action - coarse.action) / 3
         error = max(abs(estimate / last - 1), error / 16 if np.isfinite(error) else 0)
-    return route, estimate, error
+    return polygon, estimate, error
 
 
-def doubled(ham: Hamiltonian, route: Route) -> Route:
+def doubled(ham: Hamiltonian, polygon: Polygon) -> Polygon:
     """Twice the nodes and a quarter of the slack, so that every error falls by four."""
-    tighter = replace(route, slack=Slack(route.slack.noise / 4, route.slack.give / 4))
-    return _respaced(ham, tighter, 2 * len(route.times))
+    tighter = replace(polygon, slack=Slack(polygon.slack.noise / 4, polygon.slack.give / 4))
+    return _respaced(ham, tighter, 2 * len(polygon.times))
 
 
-def descend(ham: Hamiltonian, route: Route, density: int | None, tolerance: float) -> Route:
+def descend(ham: Hamiltonian, polygon: Polygon, density: int | None, tolerance: float) -> Polygon:
     """Damped Newton steps, with the nodes kept evenly spaced. A `density` lets their number follow the length.
 
     Steps and respacing can undo each other at the size of the discretisation error, so a stall also ends the descent.
     """
     damping, history = 1.0, []
     for iteration in range(120):
-        route = _tidied(ham, route, density, iteration == 0)
+        polygon = _tidied(ham, polygon, density, iteration == 0)
         try:
-            step, gain, route = _newton_step(ham, route, damping)
+            step, gain, polygon = _newton_step(ham, polygon, damping)
         except LinAlgError:
             damping *= 4
             continue
         if not np.isfinite(gain) or damping > 1e8:
             break
-        history.append(route.action)
+        history.append(polygon.action)
         stalled = len(history) > 12 and min(history[-6:]) > min(history[-12:-6]) * (1 - 10 * tolerance)
-        if (gain < tolerance * route.action and damping < 2e-3) or (stalled and gain < 1e-2 * route.action):
-            return replace(route, converged=True)
-        sides, changes = (norm(np.diff(v, axis=0) / route.extents) for v in (route.nodes, step))
-        part = min(1.0, 0.3 / np.abs(step / route.extents).max(), 1.5 * sides.mean() / changes.max())
+        if (gain < tolerance * polygon.action and damping < 2e-3) or (stalled and gain < 1e-2 * polygon.action):
+            return replace(polygon, converged=True)
+        sides, changes = (norm(np.diff(v, axis=0) / polygon.extents) for v in (polygon.nodes, step))
+        part = min(1.0, 0.3 / np.abs(step / polygon.extents).max(), 1.5 * sides.mean() / changes.max())
         for attempt in range(6):  # noqa: B007
-            if (trial := _moved(ham, route, part * step)) and trial.action < route.action:
-                route = trial
+            if (trial := _moved(ham, polygon, part * step)) and trial.action < polygon.action:
+                polygon = trial
                 break
             part /= 3
-        damping = damping * (1 + attempt) if attempt and gain > tolerance * route.action else max(damping / 4, 1e-5)
-    return _tidied(ham, route, density, False)
+        damping = damping * (1 + attempt) if attempt and gain > tolerance * polygon.action else max(damping / 4, 1e-5)
+    return _tidied(ham, polygon, density, False)
 
 
-def _moved(ham: Hamiltonian, route: Route, step: np.ndarray) -> Route | None:
-    nodes, end = route.nodes + step, route.end
+def _moved(ham: Hamiltonian, polygon: Polygon, step: np.ndarray) -> Polygon | None:
+    nodes, end = polygon.nodes + step, polygon.end
     if end:
-        if not (landing := end.region.project(nodes[-1], end.clause, end.active)):
+        if not (landing := end.target.project(nodes[-1], end.clause, end.active)):
             return None
         nodes[-1], end = landing[0], replace(end, active=landing[1])
-    return measure(ham, nodes, route.slack, end)
+    return measure(ham, nodes, polygon.slack, end)
 
 
-def _tidied(ham: Hamiltonian, route: Route, density: int | None, always: bool) -> Route:
-    """The route cut where it first enters the target, and spaced anew if it has grown uneven."""
-    if end := route.end:
-        inside = (end.region.walls.values(route.nodes[:-2])[:, end.clause] > 0).all(axis=1)
-        if inside.any() and (landing := end.region.project(route.nodes[np.argmax(inside)], end.clause, [])):
-            nodes = np.vstack([route.nodes[: np.argmax(inside)], landing[0]])
-            cut = measure(ham, nodes, route.slack, replace(end, active=landing[1]))
-            if cut.action < route.action * (1 - 1e-4):
-                route, always = cut, True
-    lengths = norm(np.diff(route.nodes, axis=0) / route.extents)
+def _tidied(ham: Hamiltonian, polygon: Polygon, density: int | None, always: bool) -> Polygon:
+    """The polygon cut where it first enters the target, and spaced anew if it has grown uneven."""
+    if end := polygon.end:
+        inside = (end.target.walls.values(polygon.nodes[:-2])[:, end.clause] > 0).all(axis=1)
+        if inside.any() and (landing := end.target.project(polygon.nodes[np.argmax(inside)], end.clause, [])):
+            nodes = np.vstack([polygon.nodes[: np.argmax(inside)], landing[0]])
+            cut = measure(ham, nodes, polygon.slack, replace(end, active=landing[1]))
+            if cut.action < polygon.action * (1 - 1e-4):
+                polygon, always = cut, True
+    lengths = norm(np.diff(polygon.nodes, axis=0) / polygon.extents)
     count = len(lengths)
     wanted = density * int(np.clip(20 * lengths.sum() / np.sqrt(max(ham.dim / 2, 1)), 32, 600)) if density else count
     if always or not 0.7 * count < wanted < 1.3 * count:
-        return _respaced(ham, route, wanted)
+        return _respaced(ham, polygon, wanted)
     uneven = np.abs(np.log(lengths / lengths.sum() / np.diff(_grading(count)))) * np.sqrt(lengths / lengths.mean())
-    return _respaced(ham, route, count) if uneven.max() > 0.3 else route
+    return _respaced(ham, polygon, count) if uneven.max() > 0.3 else polygon
 
 
 def _grading(count: int) -> np.ndarray:
@@ -201,38 +201,43 @@ def _grading(count: int) -> np.ndarray:
     return u - 0.8 * u * (1 - u) ** 3
 
 
-def _respaced(ham: Hamiltonian, route: Route, count: int) -> Route:
-    along = arclength(route.nodes / route.extents)
+def _respaced(ham: Hamiltonian, polygon: Polygon, count: int) -> Polygon:
+    along = arclength(polygon.nodes / polygon.extents)
     distinct = np.diff(along, append=np.inf) > 1e-9 * along[-1]
-    smooth = CubicSpline(along[distinct], route.nodes[distinct])(along[-1] * _grading(count))
+    smooth = CubicSpline(along[distinct], polygon.nodes[distinct])(along[-1] * _grading(count))
     candidates = [smooth, settled(ham, smooth, 4)] if ham.blink else [smooth]
     for nodes in candidates:
-        nodes[[0, -1]] = route.nodes[[0, -1]]
-    best = min((measure(ham, nodes, route.slack, route.end) for nodes in candidates), key=lambda new: new.action)
+        nodes[[0, -1]] = polygon.nodes[[0, -1]]
+    best = min((measure(ham, nodes, polygon.slack, polygon.end) for nodes in candidates), key=lambda new: new.action)
     if np.isfinite(best.action):
         return best
-    straight = measure(ham, resampled(route.nodes, along, count + 1), route.slack, route.end)
-    return straight if np.isfinite(straight.action) else route
+    straight = measure(ham, resampled(polygon.nodes, along, count + 1), polygon.slack, polygon.end)
+    return straight if np.isfinite(straight.action) else polygon
 
 
-def _newton_step(ham: Hamiltonian, route: Route, damping: float) -> tuple[np.ndarray, float, Route]:
-    """The step of every node, the action that it promises to save, and the route with idle walls released.
+def _newton_step(ham: Hamiltonian, polygon: Polygon, damping: float) -> tuple[np.ndarray, float, Polygon]:
+    """The step of every node, the action that it promises to save, and the polygon with idle walls released.
 
     Each side costs min over its time t of max over p of p . dx - t h(middle, p). Damping holds back the sides' times
     and shapes, and fades out h_xx, so that a large value gives the Gauss-Newton step, which is safe far from a minimum.
     """
-    n, count, share = ham.dim, len(route.times), route.action / len(route.times)
-    t, p, middles, sides = route.times[:, None, None], route.momenta, route.middles, np.diff(route.nodes, axis=0)
+    n, count, share = ham.dim, len(polygon.times), polygon.action / len(polygon.times)
+    t, p, middles, sides = (
+        polygon.times[:, None, None],
+        polygon.momenta,
+        polygon.middles,
+        np.diff(polygon.nodes, axis=0),
+    )
     h_x, (h_px, h_xx), trust = ham.h_x(middles, p), ham.second(middles, p), max(1 - damping, 0.0)
-    springs = (ham.excess(middles) != 0) * ham.stiffness / route.slack.give
+    springs = (ham.excess(middles) != 0) * ham.stiffness / polygon.slack.give
     h_x, h_px = h_x - springs * p, h_px - springs[:, None] * np.eye(n)
     difference = np.hstack([-np.eye(n), np.eye(n)])
     stretch = difference - t / 2 * np.tile(h_px, 2)
-    pull = stretch.swapaxes(1, 2) @ route.metric / t
+    pull = stretch.swapaxes(1, 2) @ polygon.metric / t
     velocity = sides / t[:, 0]
     coupling = apply(pull, velocity) + trust * np.tile(h_x, 2) / 2
-    inertia = (np.sum(velocity * apply(route.metric, velocity), axis=1)[:, None, None] + damping * share / t) / t
-    weights = route.extents**-2
+    inertia = (np.sum(velocity * apply(polygon.metric, velocity), axis=1)[:, None, None] + damping * share / t) / t
+    weights = polygon.extents**-2
     spacing = np.mean(sides**2 @ weights)
     blocks = pull @ stretch - coupling[:, :, None] * coupling[:, None, :] / inertia
     blocks += damping * share / spacing * (difference.T * weights) @ difference - trust * t / 4 * np.tile(h_xx, (2, 2))
@@ -244,20 +249,20 @@ def _newton_step(ham: Hamiltonian, route: Route, damping: float) -> tuple[np.nda
         (sides[1:] + sides[:-1]) * weights / (squares[1:] + squares[:-1])[:, None]
     )  # sliding changes nothing: hold it
     diagonal[:-1] += blocks[1:, :n, :n] + 3 * share * along[:, :, None] * along[:, None, :]
-    if end := route.end:
-        slopes, active = end.region.walls.slopes(route.nodes[-1]), end.active
+    if end := polygon.end:
+        slopes, active = end.target.walls.slopes(polygon.nodes[-1]), end.active
         while (forces := np.linalg.lstsq(slopes[active].T, gradient[-1])[0]).min() < 0 and len(active) > 1:
             active = [k for k in active if k != active[np.argmin(forces)]]
-        normals, bends = slopes[active] / norm(slopes[active])[:, None], end.region.walls.bends(route.nodes[-1])
+        normals, bends = slopes[active] / norm(slopes[active])[:, None], end.target.walls.bends(polygon.nodes[-1])
         gradient[-1] -= forces @ slopes[active]
         diagonal[-1] += 1e6 * np.abs(diagonal[-1]).max() * normals.T @ normals
         diagonal[-1] -= trust * np.tensordot(forces, bends[active], 1)
-        route = replace(route, end=replace(end, active=active))
+        polygon = replace(polygon, end=replace(end, active=active))
 
-    free = count - (route.end is None)
+    free = count - (polygon.end is None)
     columns = np.zeros((free, 3 * n, n))
     columns[:, :n], columns[:-1, n : 2 * n] = diagonal[:free], blocks[1:free, n:, :n]
     band = columns[:, np.arange(2 * n)[:, None] + np.arange(n), np.arange(n)].swapaxes(0, 1).reshape(2 * n, -1)
-    step = np.zeros_like(route.nodes)
+    step = np.zeros_like(polygon.nodes)
     step[1 : free + 1] = -solveh_banded(band, gradient[:free].ravel(), lower=True, check_finite=False).reshape(-1, n)
-    return step, -float(np.sum(step[1:] * gradient)) / 2, route
+    return step, -float(np.sum(step[1:] * gradient)) / 2, polygon

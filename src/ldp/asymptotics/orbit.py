@@ -1,4 +1,4 @@
-"""From a rough route to an accurate orbit: tails towards the fixed points, a mesh that adapts, nodes on the kinks."""
+"""From a rough polygon to an accurate orbit: tails towards the fixed points, a mesh that adapts, nodes on the kinks."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,10 +8,10 @@ from scipy.interpolate import PchipInterpolator
 from scipy.linalg import expm
 
 from ldp.asymptotics.boundary_value import AtPoint, AtSaddle, Ending, OnWall, Pin, solve
-from ldp.asymptotics.collocation import GAUSS, Curve, stage_times
+from ldp.asymptotics.collocation import GAUSS, PiecewisePolynomial, stage_times
 from ldp.asymptotics.flow import along_edge, first_outside, settled
 from ldp.asymptotics.hamiltonian import Hamiltonian, Surfaces, norm
-from ldp.asymptotics.minimum_action import Route, signature
+from ldp.asymptotics.minimum_action import Polygon, signature
 
 Guess = Callable[[np.ndarray], np.ndarray]
 
@@ -20,7 +20,7 @@ Guess = Callable[[np.ndarray], np.ndarray]
 class Orbit:
     """A solution y = (z, p) of Hamilton's equations with zero energy."""
 
-    curve: Curve
+    polynomial: PiecewisePolynomial
     ending: Ending
     spare: float
     kinks: dict[int, int]
@@ -33,17 +33,17 @@ class Orbit:
         return float(self.costs.sum())
 
     def signature(self, ham: Hamiltonian) -> np.ndarray:
-        z, p = np.split(self.curve.stages, 2, axis=-1)
-        costs = ham.power(z, p) * GAUSS.weights * self.curve.steps[:, None]
+        z, p = np.split(self.polynomial.stages, 2, axis=-1)
+        costs = ham.power(z, p) * GAUSS.weights * self.polynomial.steps[:, None]
         return signature(z.reshape(-1, ham.dim), costs.ravel())
 
 
-def from_route(ham: Hamiltonian, route: Route, ending: Ending, tolerance: float) -> Orbit | None:
-    """The orbit that `route` approximates, or None if Newton's method does not find it."""
-    times, values = np.cumsum(route.times) - route.times / 2, np.hstack([route.middles, route.momenta])
+def from_polygon(ham: Hamiltonian, polygon: Polygon, ending: Ending, tolerance: float) -> Orbit | None:
+    """The orbit that `polygon` approximates, or None if Newton's method does not find it."""
+    times, values = np.cumsum(polygon.times) - polygon.times / 2, np.hstack([polygon.middles, polygon.momenta])
     if not isinstance(ending, AtSaddle):
-        times = np.append(times, route.times.sum())
-        values = np.vstack([values, np.concatenate([route.nodes[-1], route.momenta[-1]])])
+        times = np.append(times, polygon.times.sum())
+        values = np.vstack([values, np.concatenate([polygon.nodes[-1], polygon.momenta[-1]])])
     mesh = times[np.unique(np.linspace(0, len(times) - 1, len(times) // 3 + 2).round().astype(int))]
     rough = PchipInterpolator(times, values)
 
@@ -55,39 +55,39 @@ def from_route(ham: Hamiltonian, route: Route, ending: Ending, tolerance: float)
             p = np.linalg.solve(np.eye(ham.dim) - ham.blink * ham.jacobian(z).swapaxes(-1, -2), p[..., None])[..., 0]
         return np.concatenate([z, p], axis=-1)
 
-    return _adapted(ham, guess, mesh, ending, 0.0, route.action, tolerance)
+    return _adapted(ham, guess, mesh, ending, 0.0, polygon.action, tolerance)
 
 
-def onto_cycle(ham: Hamiltonian, route: Route, tolerance: float) -> Orbit | None:
-    """The orbit that follows `route` to the basin's edge, and then the flow along that edge for many turns."""
-    node = first_outside(ham, route.nodes)
-    edge = along_edge(ham, *route.nodes[node - 1 : node + 1])
+def onto_cycle(ham: Hamiltonian, polygon: Polygon, tolerance: float) -> Orbit | None:
+    """The orbit that follows `polygon` to the basin's edge, and then the flow along that edge for many turns."""
+    node = first_outside(ham, polygon.nodes)
+    edge = along_edge(ham, *polygon.nodes[node - 1 : node + 1])
     turns = edge.stretch(30)
     if node < 10 or len(turns) < 10:
         return None
-    part = norm(turns[0] - route.nodes[node - 1]) / norm(route.nodes[node] - route.nodes[node - 1])
-    climb = (np.cumsum(route.times) - route.times / 2)[: node - 1]
-    coast = route.times[: node - 1].sum() + part * route.times[node - 1] + edge.times[: len(turns)]
-    values = np.block([[route.middles[: node - 1], route.momenta[: node - 1]], [turns, 0 * turns]])
+    part = norm(turns[0] - polygon.nodes[node - 1]) / norm(polygon.nodes[node] - polygon.nodes[node - 1])
+    climb = (np.cumsum(polygon.times) - polygon.times / 2)[: node - 1]
+    coast = polygon.times[: node - 1].sum() + part * polygon.times[node - 1] + edge.times[: len(turns)]
+    values = np.block([[polygon.middles[: node - 1], polygon.momenta[: node - 1]], [turns, 0 * turns]])
     guess = PchipInterpolator(np.append(climb, coast), values)
     mesh = np.concatenate([climb[:: 1 + node // 100], coast[:-1:2], coast[-1:]])
-    return _adapted(ham, guess, mesh, AtPoint(turns[-1]), 0.0, route.action, tolerance)
+    return _adapted(ham, guess, mesh, AtPoint(turns[-1]), 0.0, polygon.action, tolerance)
 
 
 def refined(ham: Hamiltonian, orbit: Orbit, tolerance: float) -> Orbit | None:
     """The same orbit with every step at least halved, so that the change measures the error, and longer tails."""
-    mesh = _split(ham, orbit.curve, orbit.action, tolerance, fewest=2)
-    return _adapted(ham, orbit.curve, mesh, orbit.ending, orbit.spare, orbit.action, tolerance)
+    mesh = _split(ham, orbit.polynomial, orbit.action, tolerance, fewest=2)
+    return _adapted(ham, orbit.polynomial, mesh, orbit.ending, orbit.spare, orbit.action, tolerance)
 
 
 def slower(ham: Hamiltonian, orbit: Orbit, tolerance: float) -> Orbit | None:
     """The orbit to a fixed point, given about three times as long for the end of its approach."""
-    curve = orbit.curve
-    climbed = curve.times[np.searchsorted(np.cumsum(orbit.costs), 0.9 * orbit.action)]
-    knee = (climbed + curve.times[-1]) / 2
-    old, new = [0, knee, curve.times[-1]], [0, knee, knee + 5 * (curve.times[-1] - knee)]
-    mesh = np.union1d(np.interp(curve.times, old, new), np.linspace(knee, new[-1], 5)[1:-1])
-    return _adapted(ham, lambda t: curve(np.interp(t, new, old)), mesh, orbit.ending, 0.0, orbit.action, tolerance)
+    polynomial = orbit.polynomial
+    climbed = polynomial.times[np.searchsorted(np.cumsum(orbit.costs), 0.9 * orbit.action)]
+    knee = (climbed + polynomial.times[-1]) / 2
+    old, new = [0, knee, polynomial.times[-1]], [0, knee, knee + 5 * (polynomial.times[-1] - knee)]
+    mesh = np.union1d(np.interp(polynomial.times, old, new), np.linspace(knee, new[-1], 5)[1:-1])
+    return _adapted(ham, lambda t: polynomial(np.interp(t, new, old)), mesh, orbit.ending, 0.0, orbit.action, tolerance)
 
 
 def closeness(tolerance: float) -> float:
@@ -113,21 +113,21 @@ def _adapted(
         if isinstance(ending, OnWall):
             pins[len(longer) - 1] = _pin(ending.walls, ending.active[0])
         longer, pins, kinks = _graded(ham, longer_guess, longer, pins, kinks)
-        curve = Curve(longer - longer[0], longer_guess(longer), longer_guess(stage_times(longer)))
+        polynomial = PiecewisePolynomial(longer - longer[0], longer_guess(longer), longer_guess(stage_times(longer)))
         if not pins:
-            busiest = int(np.argmax(ham.power(curve.nodes[:, :n], curve.nodes[:, n:])))
-            pins[busiest] = _plane(curve.nodes[busiest, :n], curve.nodes[busiest, n:])
-        if len(longer) > most or not (solved := solve(ham, curve, ending, spare, pins, sizes)):
+            busiest = int(np.argmax(ham.power(polynomial.nodes[:, :n], polynomial.nodes[:, n:])))
+            pins[busiest] = _plane(polynomial.nodes[busiest, :n], polynomial.nodes[busiest, n:])
+        if len(longer) > most or not (solved := solve(ham, polynomial, ending, spare, pins, sizes)):
             return None
-        curve, spare = solved
-        costs = curve.steps * (ham.power(curve.stages[..., :n], curve.stages[..., n:]) @ GAUSS.weights)
-        guess, action = curve, float(costs.sum())
+        polynomial, spare = solved
+        costs = polynomial.steps * (ham.power(polynomial.stages[..., :n], polynomial.stages[..., n:]) @ GAUSS.weights)
+        guess, action = polynomial, float(costs.sum())
         if not action > 0:
             return None
-        mesh = _split(ham, curve, action, tolerance)
-        ready = len(_with_tails(ham, curve, mesh, ending, sizes, closeness(tolerance))[1]) == len(curve.times)
-        if ready and (attempt or not ham.kinks.count) and _on_kinks(ham, curve, mesh, sizes)[1] == kinks:
-            return Orbit(curve, ending, spare, kinks, costs)
+        mesh = _split(ham, polynomial, action, tolerance)
+        ready = len(_with_tails(ham, polynomial, mesh, ending, sizes, closeness(tolerance))[1]) == len(polynomial.times)
+        if ready and (attempt or not ham.kinks.count) and _on_kinks(ham, polynomial, mesh, sizes)[1] == kinks:
+            return Orbit(polynomial, ending, spare, kinks, costs)
     return None
 
 
@@ -135,16 +135,21 @@ def _sizes(y: np.ndarray, action: float) -> np.ndarray:
     return np.maximum(np.abs(y).max(axis=0), 0.1 * np.sqrt(2 * action))
 
 
-def _split(ham: Hamiltonian, curve: Curve, action: float, tolerance: float, fewest: int = 1) -> np.ndarray:
+def _split(
+    ham: Hamiltonian, polynomial: PiecewisePolynomial, action: float, tolerance: float, fewest: int = 1
+) -> np.ndarray:
     """The mesh with its rough steps divided. On the way into a saddle the momentum must stay accurate as it shrinks."""
-    n, sizes = ham.dim, _sizes(curve.nodes, action)
-    roughness = curve.roughness() / sizes
-    momentum = np.abs(curve.stages[..., n:] / sizes[n:]).max(axis=(1, 2))
+    n, sizes = ham.dim, _sizes(polynomial.nodes, action)
+    roughness = polynomial.roughness() / sizes
+    momentum = np.abs(polynomial.stages[..., n:] / sizes[n:]).max(axis=(1, 2))
     remaining = np.maximum.accumulate(momentum[::-1])[::-1]
     roughness[:, n:] /= np.clip(3 * remaining, closeness(tolerance), 1)[:, None]
     parts = np.clip(np.ceil((roughness.max(axis=1) / tolerance) ** 0.2), fewest, 6).astype(int)
-    pieces = [start + step * np.arange(k) / k for start, step, k in zip(curve.times, curve.steps, parts, strict=False)]
-    return np.concatenate([*pieces, curve.times[-1:]])
+    pieces = [
+        start + step * np.arange(k) / k
+        for start, step, k in zip(polynomial.times, polynomial.steps, parts, strict=False)
+    ]
+    return np.concatenate([*pieces, polynomial.times[-1:]])
 
 
 def _with_tails(

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from ldp.asymptotics.boundary_value import AtPoint, Ending, OnWall
 from ldp.asymptotics.fluctuations import Fluctuations, fluctuations
 from ldp.asymptotics.hamiltonian import Hamiltonian
-from ldp.asymptotics.minimum_action import Route, descend, doubled, sharpen
+from ldp.asymptotics.minimum_action import Polygon, descend, doubled, sharpen
 from ldp.asymptotics.options import RefinedOptions
-from ldp.asymptotics.orbit import Orbit, from_route, onto_cycle, refined, slower
+from ldp.asymptotics.orbit import Orbit, from_polygon, onto_cycle, refined, slower
 from ldp.asymptotics.prefactor import Regime, prefactor
 
 _MESH_TOLERANCES = (1e-3, 3e-5, 1e-6, 3e-8, 1e-8)
@@ -53,41 +53,43 @@ def converge(ham: Hamiltonian, first: Orbit, regime: Regime, options: RefinedOpt
     return solution
 
 
-def first_orbit(ham: Hamiltonian, route: Route, ending: Ending) -> Orbit | None:
-    """An orbit with about the route's action; None if Newton's method finds none, even from a route with more nodes.
+def first_orbit(ham: Hamiltonian, polygon: Polygon, ending: Ending) -> Orbit | None:
+    """An orbit with about the polygon's action; None if Newton's method finds none, even from a finer polygon.
 
-    An orbit with much less action is taken last: the route was then no true minimum.
+    An orbit with much less action is taken last: the polygon was then no true minimum.
     """
     lower = None
     for density in _DENSITIES:
-        route = route if density == 1 else descend(ham, route, density, 1e-8)
-        orbit = from_route(ham, route, ending, _MESH_TOLERANCES[0])
-        if orbit and orbit.action < 1.1 * route.action and (not isinstance(ending, OnWall) or orbit.spare > 0):
-            if orbit.action > 0.9 * route.action:
+        polygon = polygon if density == 1 else descend(ham, polygon, density, 1e-8)
+        orbit = from_polygon(ham, polygon, ending, _MESH_TOLERANCES[0])
+        if orbit and orbit.action < 1.1 * polygon.action and (not isinstance(ending, OnWall) or orbit.spare > 0):
+            if orbit.action > 0.9 * polygon.action:
                 return orbit
             lower = orbit
     return lower
 
 
-def action_alone(ham: Hamiltonian, route: Route, tolerance: float, flaw: str) -> tuple[Route, float, float]:
-    """For a route that has no orbit of the usual kind: the route or a finer one, its action, and the relative error."""
-    if flaw in ("degenerate", "kinked point") and (creeping := _creeping(ham, route, tolerance)):
-        return route, *creeping
-    exact = route.slack.noise < 1e-4  # with degenerate noise a polygon can keep a cusp, however fine it is made
-    route, action, error = sharpen(ham, route, max(tolerance, 1e-4) if flaw == "cycle" else tolerance)
-    if flaw == "cycle" and error < 1e-2:
+def action_alone(ham: Hamiltonian, polygon: Polygon, tolerance: float, cause: str) -> tuple[Polygon, float, float]:
+    """For a polygon with no orbit of the usual kind: it or a finer one, its action, and the relative error."""
+    if cause in ("degenerate", "kinked point") and (creeping := _creeping(ham, polygon, tolerance)):
+        return polygon, *creeping
+    exact = polygon.slack.noise < 1e-4  # with degenerate noise a polygon can keep a cusp, however fine it is made
+    polygon, action, error = sharpen(ham, polygon, max(tolerance, 1e-4) if cause == "cycle" else tolerance)
+    if cause == "cycle" and error < 1e-2:
         # Polygons approach a cycle in too few turns. A smooth path with many is off by the square of their error.
-        finer = descend(ham, doubled(ham, route), None, 1e-8)
-        first, second = (onto_cycle(ham, each, _MESH_TOLERANCES[1]) for each in (route, finer))
+        finer = descend(ham, doubled(ham, polygon), None, 1e-8)
+        first, second = (onto_cycle(ham, each, _MESH_TOLERANCES[1]) for each in (polygon, finer))
         if first and second and abs(second.action / action - 1) < 2e-2:
             return finer, second.action, max(abs(first.action / second.action - 1), abs(second.spare) / ham.slowest)
-    floor = {"cycle": 1e-4, "jump": 2 / len(route.costs)}.get(flaw, 0.0)  # at a jump the midpoint rule is first order
-    return route, action, max(error, floor if exact else 1e-2)
+    floor = {"cycle": 1e-4, "jump": 2 / len(polygon.costs)}.get(
+        cause, 0.0
+    )  # at a jump the midpoint rule is first order
+    return polygon, action, max(error, floor if exact else 1e-2)
 
 
-def _creeping(ham: Hamiltonian, route: Route, tolerance: float) -> tuple[float, float] | None:
+def _creeping(ham: Hamiltonian, polygon: Polygon, tolerance: float) -> tuple[float, float] | None:
     """The action to a fixed point with no linear tail, as the limit of ever slower arrivals; and its relative error."""
-    orbit, error = first_orbit(ham, route, AtPoint(route.nodes[-1])), math.inf
+    orbit, error = first_orbit(ham, polygon, AtPoint(polygon.nodes[-1])), math.inf
     for _ in range(10):
         if not orbit or error < tolerance / 3 or not (later := slower(ham, orbit, _MESH_TOLERANCES[1])):
             break

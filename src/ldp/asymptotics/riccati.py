@@ -47,11 +47,11 @@ def sweep(ham: Hamiltonian, orbit: Orbit, plane: np.ndarray, first: int, last: i
     step, slope, budget = np.inf, np.zeros_like(plane), _MOST_STEPS
     for node in range(first, last, sense):
         k, log = min(node, node + sense), logs[-1]
-        duration, done = orbit.curve.steps[k], 0.0
+        duration, done = orbit.polynomial.steps[k], 0.0
         while done < 1 - 1e-12:
             part = (1 - done) / np.ceil((1 - done) * duration / step + 1e-12)
             parts = np.minimum(done + part * RADAU.points, 1 - 1e-5 * (node + sense in orbit.kinks))
-            y = GAUSS.basis(parts if sense > 0 else 1 - parts) @ orbit.curve.stages[k]
+            y = GAUSS.basis(parts if sense > 0 else 1 - parts) @ orbit.polynomial.stages[k]
             dt = sense * part * duration
             stages, change = equation.step(y, plane, slope, dt)
             error = np.abs(np.tensordot(RADAU.to_legendre[-1], stages, 1)).max() / tolerance
@@ -80,7 +80,7 @@ def sides(ham: Hamiltonian, y: np.ndarray, kink: int) -> tuple[np.ndarray, np.nd
 
 def _jump(ham: Hamiltonian, orbit: Orbit, node: int) -> np.ndarray:
     """The change of H across a kink: the time integral of minus the delta function in h_xx."""
-    (below, above), normal = sides(ham, orbit.curve.nodes[node], orbit.kinks[node])
+    (below, above), normal = sides(ham, orbit.polynomial.nodes[node], orbit.kinks[node])
     strength = (above - below)[ham.dim :] @ normal / abs(below[: ham.dim] @ normal)
     return strength * np.outer(ham.frame.T @ normal, ham.frame.T @ normal)
 

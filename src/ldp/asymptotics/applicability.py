@@ -3,9 +3,9 @@
 import numpy as np
 
 from ldp.asymptotics.flow import Trajectory
-from ldp.asymptotics.hamiltonian import Hamiltonian, Region, norm
-from ldp.asymptotics.landscape import Gate
-from ldp.asymptotics.minimum_action import Route, resampled
+from ldp.asymptotics.hamiltonian import Hamiltonian, ScaledTarget, norm
+from ldp.asymptotics.landscape import Saddle
+from ldp.asymptotics.minimum_action import Polygon, resampled
 from ldp.asymptotics.orbit import Orbit
 from ldp.asymptotics.riccati import sides
 
@@ -40,17 +40,17 @@ DELAYS = ("well", "lost", "climb")
 """With these, the action is not the exponent of the exit time."""
 
 
-def note(flaw: str, ham: Hamiltonian, z: np.ndarray) -> str:
-    return f"{CAUSES[flaw].format(ham.text(z))}; the prefactor formula does not apply, so {OTHERS}"
+def note(cause: str, ham: Hamiltonian, z: np.ndarray) -> str:
+    return f"{CAUSES[cause].format(ham.text(z))}; the prefactor formula does not apply, so {OTHERS}"
 
 
-def of_gate(ham: Hamiltonian, gate: Gate) -> str:
+def of_saddle(ham: Hamiltonian, saddle: Saddle) -> str:
     """A fault of the saddle itself, if any."""
-    if gate.degenerate:
+    if saddle.degenerate:
         return "degenerate"
-    if on_kink(ham, gate.z, norm(gate.z)):
+    if on_kink(ham, saddle.z, norm(saddle.z)):
         return "kinked point"
-    return "quiet saddle" if is_quiet(ham, gate.z, gate.left) else ""
+    return "quiet saddle" if is_quiet(ham, saddle.z, saddle.left) else ""
 
 
 def is_quiet(ham: Hamiltonian, z: np.ndarray, normal: np.ndarray) -> bool:
@@ -58,14 +58,14 @@ def is_quiet(ham: Hamiltonian, z: np.ndarray, normal: np.ndarray) -> bool:
     return not normal @ ham.diffusion(z) @ normal > 1e-12 * ham.slowest * (normal @ normal)
 
 
-def largest_eps(ham: Hamiltonian, region: Region, wall: int, z: np.ndarray, p: np.ndarray) -> float:
+def largest_eps(ham: Hamiltonian, target: ScaledTarget, wall: int, z: np.ndarray, p: np.ndarray) -> float:
     """The eps beyond which the formula for an exit through a wall at (z, p) is off by more than about twofold.
 
     It takes mu* to be constant while a path crosses the layer from which it is absorbed, which takes a time
     eps / |b . p|. At this eps, the drift or the noise changes mu* several times over in that time.
     """
-    b, slope = ham.drift(z), region.walls.slopes(z)[wall]
-    gradient = slope @ ham.jacobian(z) + b @ region.walls.bends(z)[wall]
+    b, slope = ham.drift(z), target.walls.slopes(z)[wall]
+    gradient = slope @ ham.jacobian(z) + b @ target.walls.bends(z)[wall]
     rate = max(abs(gradient @ b), abs(gradient @ ham.diffusion(z) @ p)) / abs(slope @ b)
     return float(10 * abs(b @ p) / rate)
 
@@ -82,27 +82,27 @@ def on_kink(ham: Hamiltonian, z: np.ndarray, size: float | np.ndarray) -> bool:
 
 def of_kinks(ham: Hamiltonian, orbit: Orbit) -> str:
     """A kink that the orbit meets in any way but by crossing it with a continuous velocity."""
-    curve, n = orbit.curve, ham.dim
-    if on_kink(ham, ham.origin, norm(curve.nodes[-1, :n])):
+    polynomial, n = orbit.polynomial, ham.dim
+    if on_kink(ham, ham.origin, norm(polynomial.nodes[-1, :n])):
         return "kinked point"
     for node, kink in orbit.kinks.items():
-        velocities = sides(ham, curve.nodes[node], kink)[0][:, :n]
+        velocities = sides(ham, polynomial.nodes[node], kink)[0][:, :n]
         if norm(velocities[1] - velocities[0]) > 1e-4 * norm(velocities[0]):
             return "jump"
-    z = curve.stages[np.argmax(orbit.costs), :, :n]
+    z = polynomial.stages[np.argmax(orbit.costs), :, :n]
     return "ridge" if all(on_kink(ham, point, norm(point)) for point in z) else ""
 
 
-def of_route(ham: Hamiltonian, route: Route, flaw: str) -> str:
-    """Why a route has no orbit: a bound that it leans on, the `flaw` already known, or a kink."""
-    beyond, busiest = overstep(ham, route.middles), route.middles[np.argmax(route.costs)]
+def of_polygon(ham: Hamiltonian, polygon: Polygon, cause: str) -> str:
+    """Why a polygon has no orbit: a bound that it leans on, the `cause` already known, or a kink."""
+    beyond, busiest = overstep(ham, polygon.middles), polygon.middles[np.argmax(polygon.costs)]
     if beyond > NEAR:
         return "bound"
-    if flaw in ("", "cycle") and _has_jump(ham, route.nodes):
+    if cause in ("", "cycle") and _has_jump(ham, polygon.nodes):
         return "jump"
-    if not flaw and on_kink(ham, busiest, 1e4 * norm(busiest)):
+    if not cause and on_kink(ham, busiest, 1e4 * norm(busiest)):
         return "ridge"
-    return flaw or ("bound" if beyond > -NEAR else "")
+    return cause or ("bound" if beyond > -NEAR else "")
 
 
 def _has_jump(ham: Hamiltonian, nodes: np.ndarray) -> bool:
@@ -119,22 +119,25 @@ def _has_jump(ham: Hamiltonian, nodes: np.ndarray) -> bool:
     return False
 
 
-def cuts_separatrix(ham: Hamiltonian, region: Region, gate: Gate, orbit: Orbit) -> bool:
+def cuts_separatrix(ham: Hamiltonian, target: ScaledTarget, saddle: Saddle, orbit: Orbit) -> bool:
     """For a saddle on the target's boundary: whether that boundary differs there from the separatrix.
 
     Besides the normals, it compares the distances of the path from each, since a path that arrives along the separatrix
     can tell a wall that merely touches it.
     """
-    distances, slopes = region.walls.distances(gate.z), region.walls.slopes(gate.z)
-    clauses = [c for c in region.clauses if distances[c].min() > -NEAR * norm(gate.z)]
-    walls = sorted({k for clause in clauses for k in clause if distances[k] < NEAR * norm(gate.z)})
+    distances, slopes = target.walls.distances(saddle.z), target.walls.slopes(saddle.z)
+    clauses = [c for c in target.clauses if distances[c].min() > -NEAR * norm(saddle.z)]
+    walls = sorted({k for clause in clauses for k in clause if distances[k] < NEAR * norm(saddle.z)})
     normals = slopes[walls] / norm(slopes[walls])[:, None]
-    if not (norm(normals - np.outer(normals @ gate.left, gate.left)) < 1e-5).all() or np.ptp(normals @ gate.left) > 1:
+    if (
+        not (norm(normals - np.outer(normals @ saddle.left, saddle.left)) < 1e-5).all()
+        or np.ptp(normals @ saddle.left) > 1
+    ):
         return True
     remaining = np.cumsum(orbit.costs[::-1])[::-1]
     node = np.flatnonzero(remaining > 1e-8 * orbit.action)[-1]
-    z, p = orbit.curve(orbit.curve.times[[node]])[0].reshape(2, -1)
-    to_wall = -region.walls.distances(z)[walls[0]] + distances[walls[0]]
+    z, p = orbit.polynomial(orbit.polynomial.times[[node]])[0].reshape(2, -1)
+    to_wall = -target.walls.distances(z)[walls[0]] + distances[walls[0]]
     return not abs(to_wall * norm(p) / (2 * remaining[node]) - 1) < 0.1
 
 
@@ -144,20 +147,20 @@ def overstep(ham: Hamiltonian, path: np.ndarray) -> float:
     return float((np.maximum(ham.bounds[0] - path, path - ham.bounds[1]) / ranges).max())
 
 
-def entry(ham: Hamiltonian, region: Region, trajectory: Trajectory) -> np.ndarray | None:
+def entry(ham: Hamiltonian, target: ScaledTarget, trajectory: Trajectory) -> np.ndarray | None:
     """The trajectory up to its first point in the target; None if it stays out.
 
     One that ends on the wall counts, unless the noise across the wall dies away so fast that no path gets there.
     """
     count = len(trajectory.points)
     points = resampled(trajectory.points, np.arange(count), 4 * count - 3)
-    depths = region.depth(points)
+    depths = target.depth(points)
     if (inside := depths > NEAR * norm(points)).any():
         return points[: np.argmax(inside) + 1]
     last, size = points[-1], norm(points[-1])
     if depths[-1] < -(1e-2 if trajectory.fate == "lost" else 1e-4) * size:
         return None
-    slope = region.walls.slopes(last)[np.argmin(np.abs(region.walls.distances(last) - depths[-1]))]
+    slope = target.walls.slopes(last)[np.argmin(np.abs(target.walls.distances(last) - depths[-1]))]
     normal = slope / norm(slope)
     nearer, further = (normal @ ham.diffusion(last - (k * size + depths[-1]) * normal) @ normal for k in (1e-4, 2e-4))
     return points if nearer > 0.45 * further or trajectory.fate == "lost" else None

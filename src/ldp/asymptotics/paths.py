@@ -1,4 +1,4 @@
-"""A path with what is known along it, from an orbit or a route, and its arrays in the user's units."""
+"""A path with what is known along it, from an orbit or a polygon, and its arrays in the user's units."""
 
 from dataclasses import dataclass, replace
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from ldp.asymptotics.fluctuations import hessians
 from ldp.asymptotics.hamiltonian import Hamiltonian
-from ldp.asymptotics.minimum_action import Route, arclength, extents, resampled
+from ldp.asymptotics.minimum_action import Polygon, arclength, extents, resampled
 from ldp.asymptotics.refinement import Solution
 from ldp.asymptotics.result import Channel
 
@@ -14,7 +14,7 @@ _POINTS, _DESCENT_POINTS, _SAMPLES_PER_STEP = 257, 129, 8
 
 
 @dataclass(frozen=True)
-class Track:
+class SampledPath:
     times: np.ndarray
     z: np.ndarray
     p: np.ndarray
@@ -22,19 +22,21 @@ class Track:
     """The action between each point and the next."""
 
     @classmethod
-    def of_solution(cls, ham: Hamiltonian, solution: Solution, end: np.ndarray) -> "Track":
-        curve = solution.orbit.curve
-        times = resampled(curve.times, np.arange(len(curve.times)), _SAMPLES_PER_STEP * len(curve.stages) + 1)
-        z, p = np.hsplit(curve(times), 2)
+    def of_solution(cls, ham: Hamiltonian, solution: Solution, end: np.ndarray) -> "SampledPath":
+        polynomial = solution.orbit.polynomial
+        times = resampled(
+            polynomial.times, np.arange(len(polynomial.times)), _SAMPLES_PER_STEP * len(polynomial.stages) + 1
+        )
+        z, p = np.hsplit(polynomial(times), 2)
         z[0], z[-1] = ham.origin, end
         power = ham.power(z, p)
         return cls(times, z, p, np.diff(times) * (power[1:] + power[:-1]) / 2)
 
     @classmethod
-    def of_route(cls, route: Route) -> "Track":
-        momenta = route.momenta
+    def of_polygon(cls, polygon: Polygon) -> "SampledPath":
+        momenta = polygon.momenta
         at_nodes = np.vstack([0 * momenta[0], (momenta[1:] + momenta[:-1]) / 2, momenta[-1]])
-        return cls(np.cumsum([0, *route.times]), route.nodes, at_nodes, route.costs)
+        return cls(np.cumsum([0, *polygon.times]), polygon.nodes, at_nodes, polygon.costs)
 
     def onto(self, channel: Channel, ham: Hamiltonian, descent: np.ndarray, solution: Solution | None) -> Channel:
         """The channel with its arrays, at points spread mostly by length and a little by time."""
