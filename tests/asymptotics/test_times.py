@@ -4,9 +4,16 @@ import numpy as np
 import pytest
 
 from ldp.asymptotics.instanton import find_instanton
-from ldp.asymptotics.result import Channel, exit_dataset
-from ldp.asymptotics.times import asymptotic_time
-from ldp.model.targets import Target
+from ldp.asymptotics.result import Channel, exit_dataset, with_error_of
+from ldp.asymptotics.second_order.expansion import (
+    HIGHER_TERMS,
+    LEADING_ORDER,
+    NO_NEXT_TERM,
+    OMITTED_CHANNEL,
+    Effect,
+    Expansion,
+)
+from ldp.asymptotics.times import asymptotic_time, formula_times, rough_log_tau
 
 HERE = np.zeros(1)
 
@@ -19,8 +26,7 @@ def system(known):
 def test_rates_of_unequal_channels_add(known):
     system, targets = known("washboard")
     time = asymptotic_time(find_instanton(system, targets["slip"]), 0.1)
-    assert time.status == "ok"
-    assert time.tau.item() == pytest.approx(1.50597e9, rel=1e-4)
+    assert time.tau_leading.item() == pytest.approx(1.50597e9, rel=1e-4)
 
 
 def test_logarithm_survives_where_tau_overflows(system):
@@ -36,19 +42,51 @@ def test_wall_beats_saddle_of_equal_barrier_in_the_limit_but_both_count(system):
 
 def test_higher_channel_without_prefactor_spoils_only_large_eps(system):
     corner = Channel(1.5, HERE, status="not_applicable", note="a corner")
-    result = exit_dataset(system, [corner, Channel(1, HERE, "transition", 2)])
+    result = exit_dataset(system, [corner, Channel(1, HERE, "transition", 2, expansion=Expansion(0, 0))])
     assert result.status == asymptotic_time(result, 0.1).status == "ok"
     spoiled = asymptotic_time(result, 0.2)
-    assert spoiled.status == "unconverged"
-    assert "a corner" in spoiled.note.item()
+    assert (spoiled.status, spoiled.cause) == ("unconverged", OMITTED_CHANNEL.name)
     assert spoiled.tau.item() == pytest.approx(2 * math.exp(5))
 
 
-@pytest.mark.parametrize(("to", "status"), [("x >= -0.5", "ok"), ("x >= -0.01", "unconverged")])
-def test_wall_next_to_a_saddle_needs_a_smaller_eps(system, to, status):
-    result = find_instanton(system, Target(system, to))
-    assert asymptotic_time(result, 0.05).status == status
-    assert result.status == asymptotic_time(result, 1e-4).status == "ok"
+def test_time_is_ok_only_with_a_known_small_error(system):
+    expansion = Expansion(0.1, 2, (Effect(HIGHER_TERMS, "the next terms", 10, 2),))
+    result = exit_dataset(system, [Channel(1, HERE, "separatrix", 2, expansion=expansion)])
+    time = asymptotic_time(result, 0.04)
+    assert (time.status, time.rel_error) == ("ok", pytest.approx(0.016))
+    assert (time.tau / time.tau_leading).item() == pytest.approx(1.1)
+    assert asymptotic_time(result, 0.1).cause == HIGHER_TERMS.name
+    assert formula_times(result, [0.04, 0.1]).rel_error == pytest.approx([0.016, 0.1])
+
+
+def test_result_stored_without_corrections_keeps_its_value_but_is_not_ok(system):
+    result = exit_dataset(system, [Channel(1, HERE, "separatrix", 2)])
+    old = result.drop_vars([name for name in result if "correction" in name or "cause" in name or "effect" in name])
+    time = asymptotic_time(old, 0.1)
+    assert (time.status, time.cause) == ("unconverged", NO_NEXT_TERM.name)
+    assert time.tau.item() == time.tau_leading.item() == pytest.approx(2 * math.exp(10))
+    assert rough_log_tau(old, 0.1) == pytest.approx(10 + math.log(2))
+    assert math.isnan(rough_log_tau(old, 1.0))
+
+
+def test_joint_corrections_are_those_of_the_summed_rates(system):
+    wall = Channel(1, HERE, "boundary", 4, expansion=Expansion(0, -3))
+    saddle = Channel(1, HERE, "separatrix", 2, expansion=Expansion(0.5, 1))
+    result, eps = exit_dataset(system, [wall, saddle]), 1e-6
+    series = 4 * math.sqrt(eps) * (1 + result.correction_sqrt.item() * math.sqrt(eps) + result.correction.item() * eps)
+    assert formula_times(result, eps).log_tau - 1 / eps == pytest.approx(math.log(series), abs=1e-5)
+
+
+def test_learned_time_is_its_leading_order_measured_against_the_instanton(system):
+    path = np.zeros((3, 1))
+    expansion = Expansion(0, 2, (Effect(HIGHER_TERMS, "the next terms", 10, 2),))
+    instanton = exit_dataset(system, [Channel(1, HERE, "separatrix", 2, expansion=expansion, path=path)])
+    learned = with_error_of(exit_dataset(system, [Channel(1, HERE, "separatrix", 2.01, path=path)]), instanton)
+    assert learned.correction == learned.channel_correction[0] == 2
+    time = asymptotic_time(learned, 0.01)
+    assert time.tau.item() == time.tau_leading.item() == pytest.approx(2.01 * math.exp(100))
+    assert (time.status, time.rel_error) == ("ok", pytest.approx(1 - 1.005 / 1.02 + 0.001))
+    assert asymptotic_time(learned, 0.04).cause == LEADING_ORDER.name
 
 
 def test_no_result_is_ok_without_numbers(system):

@@ -2,14 +2,27 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from operator import attrgetter, itemgetter
 
 import numpy as np
 import xarray as xr
 
 from ldp.asymptotics.prefactor import EPS_POWER
-from ldp.model.findings import Status
+from ldp.asymptotics.second_order.expansion import Expansion
+from ldp.model.findings import Finding, Status
+from ldp.model.results import with_finding
 from ldp.model.system import System
+
+SERIES = (
+    *("gap", "gap_note"),
+    *(f"channel_{name}" for name in ("barrier", "prefactor", "eps_power", "correction_sqrt", "correction")),
+    *(f"effect_{name}" for name in ("channel", "size", "power", "gap", "cause", "note")),
+)
+"""The variables from which the time and its error follow at any eps."""
+
+INSTANTON = "instanton_"
+"""A `learned` result holds the instanton's `SERIES` under this prefix."""
 
 _PATH_VARIABLES = {
     "path": (("point", "variable"), "most probable path"),
@@ -35,12 +48,24 @@ class Channel:
     """Whether `action` is known to be the exponent of the exit time through this channel."""
     largest_eps: float = math.inf
     """Beyond this, the formula is known to be far off."""
+    finding: Finding | None = None
+    """Why the channel has no prefactor, or an uncertain one. It overrules `status` and `note`."""
+    expansion: Expansion = field(default_factory=Expansion)
     path: np.ndarray | None = None
     momentum: np.ndarray | None = None
     path_action: np.ndarray | None = None
     path_time: np.ndarray | None = None
     path_hessian: np.ndarray | None = None
     descent: np.ndarray | None = None
+
+    def __post_init__(self) -> None:
+        if self.finding:
+            object.__setattr__(self, "status", self.finding.cause.status)
+            object.__setattr__(self, "note", self.finding.note)
+
+    @property
+    def cause(self) -> str:
+        return self.finding.cause.name if self.finding else ""
 
     @property
     def barrier(self) -> float:
@@ -57,20 +82,26 @@ def exit_dataset(
     status: Status = "ok",
     note: str = "",
     *,
+    finding: Finding | None = None,
     tie: float = 1e-6,
-    gap: tuple[float, str] = (math.inf, ""),
+    gap: tuple[float, Finding | str | None] = (math.inf, ""),
 ) -> xr.Dataset:
     """The lowest channels, whose actions agree to the fraction `tie`, summed; and every channel by itself.
 
-    A `status` other than ok overrules the channels; with not_applicable it also withdraws barrier and prefactor.
+    A `finding`, or a `status` other than ok, overrules the channels; with not_applicable it also withdraws
+    barrier and prefactor.
     `gap` is (d, cause) for a known effect of relative size exp(-d / eps) that the channels leave out. Higher channels
     without a prefactor count as such effects.
     """
+    if finding:
+        status, note = finding.cause.status, finding.note
     channels = sorted(channels, key=lambda channel: channel.action)
     action = channels[0].action if channels else math.nan
     lowest = [channel for channel in channels if channel.action <= action * (1 + tie)]
-    gap = min([gap, *((c.action - action, c.note) for c in channels[len(lowest) :] if c.status != "ok")])
-    barrier = prefactor = eps_power = math.nan
+    omitted = [(c.action - action, c.finding or c.note) for c in channels[len(lowest) :] if c.status != "ok"]
+    depth, effect = min([gap, *omitted], key=itemgetter(0))
+    gap_cause, gap_note = (effect.cause.name, effect.evidence) if isinstance(effect, Finding) else ("", effect or "")
+    barrier = prefactor = eps_power = correction_sqrt = correction = math.nan
     regime = ""
     if lowest and status != "not_applicable":
         barrier = action if all(channel.is_barrier for channel in lowest) else math.nan
@@ -78,14 +109,15 @@ def exit_dataset(
             eps_power = max(channel.eps_power for channel in lowest)
             fastest = [channel for channel in lowest if channel.eps_power == eps_power]
             regime, prefactor = fastest[0].regime, 1 / sum(1 / channel.prefactor for channel in fastest)
+            correction_sqrt, correction = _joint_corrections(lowest)
     if status == "ok" and (flawed := [channel for channel in lowest if channel.status != "ok"]):
         worst = min(flawed, key=lambda channel: channel.status != "not_applicable")
-        status, note = worst.status, worst.note
+        status, note, finding = worst.status, worst.note, worst.finding
     if status == "ok" and not math.isfinite(barrier * prefactor):
         raise FloatingPointError(f"the barrier came out as {barrier} and the prefactor as {prefactor}")
 
     def each(name: str, kind: type = float) -> np.ndarray:
-        return np.array([getattr(channel, name) for channel in channels], dtype=kind)
+        return np.array(list(map(attrgetter(name), channels)), dtype=kind)
 
     variables = {
         "regime": ((), regime, "regime of the lowest channel"),
@@ -93,20 +125,28 @@ def exit_dataset(
         "barrier": ((), barrier, "exponent of the exit time"),
         "prefactor": ((), prefactor, "prefactor of the lowest channels together"),
         "eps_power": ((), eps_power, "power of eps in the prefactor"),
+        "correction_sqrt": ((), correction_sqrt, "coefficient of sqrt(eps) in tau over its leading order"),
+        "correction": ((), correction, "coefficient of eps in tau over its leading order"),
         "status": ((), status, "status"),
+        "cause": ((), "", "name of the cause, where the status is not ok"),
         "note": ((), note, "cause and remedy, where the status is not ok"),
         "action": ((), action, "least action of leaving"),
-        "gap": ((), gap[0], "d, where the largest known effect left out is of relative size exp(-d / eps)"),
-        "gap_note": ((), gap[1], "what that effect is"),
+        "gap": ((), depth, "d, where the largest known effect left out is of relative size exp(-d / eps)"),
+        "gap_note": ((), gap_note, "what that effect is"),
+        "gap_cause": ((), gap_cause, "name of that effect's cause"),
         "attractor": ("variable", system.attractor, "attractor"),
         "channel_regime": ("channel", each("regime", str), "regime"),
         "channel_barrier": ("channel", each("barrier"), "barrier"),
         "channel_action": ("channel", each("action"), "action of the path"),
         "channel_prefactor": ("channel", each("prefactor"), "prefactor"),
         "channel_eps_power": ("channel", each("eps_power"), "power of eps in the prefactor"),
+        "channel_correction_sqrt": ("channel", each("expansion.correction_sqrt"), "coefficient of sqrt(eps)"),
+        "channel_correction": ("channel", each("expansion.correction"), "coefficient of eps"),
+        "channel_cause": ("channel", each("cause", str), "name of the cause, where the channel is not ok"),
         "channel_largest_eps": ("channel", each("largest_eps"), "eps beyond which the formula is known to be far off"),
         "channel_note": ("channel", each("note", str), "why the channel has no prefactor, or an uncertain one"),
         "exit_point": (("channel", "variable"), each("exit_point").reshape(-1, system.dim), "exit point"),
+        **_effects(channels),
     }
     for name, (dims, long_name) in _PATH_VARIABLES.items():
         if not channels:
@@ -114,7 +154,59 @@ def exit_dataset(
             variables[name] = (("channel", *dims), empty, long_name)
         elif getattr(channels[0], name) is not None:
             variables[name] = (("channel", *dims), each(name), long_name)
-    return xr.Dataset(
+    result = xr.Dataset(
         {name: (dims, value, {"long_name": long_name}) for name, (dims, value, long_name) in variables.items()},
         coords={dim: (dim, list(system.variables), {"long_name": "variable"}) for dim in ("variable", "variable_")},
     )
+    return with_finding(result, finding) if finding else result
+
+
+def with_error_of(learned: xr.Dataset, instanton: xr.Dataset) -> xr.Dataset:
+    """A `learned` result with the instanton's corrections, and with the series that its times are measured against."""
+    if "correction" not in instanton or not instanton.sizes["channel"]:
+        return learned
+    nearest = [_nearest_channel(instanton, path) for path in learned["path"].values]
+    corrections = {}
+    for name in ("correction_sqrt", "correction"):
+        corrections[name] = instanton[name].where(np.isfinite(learned["prefactor"]))
+        corrections[f"channel_{name}"] = instanton[f"channel_{name}"].isel(channel=np.array(nearest, dtype=int))
+    series = instanton[list(SERIES)]
+    return learned.assign(corrections).assign(series.rename({n: INSTANTON + str(n) for n in (*series, *series.dims)}))
+
+
+def _nearest_channel(instanton: xr.Dataset, path: np.ndarray) -> int:
+    """The channel whose path has the nearest end and the nearest centre."""
+    paths = instanton["path"].values
+    extents = np.ptp(paths, axis=(0, 1))
+    offsets = np.abs(paths[:, -1] - path[-1]) + np.abs(paths.mean(axis=1) - path.mean(axis=0))
+    return int(np.argmin(np.sum(offsets / np.where(extents > 0, extents, np.inf), axis=1)))
+
+
+def _joint_corrections(lowest: Sequence[Channel]) -> tuple[float, float]:
+    """The corrections of channels with one barrier, whose rates add. A saddle is sqrt(eps) slower than a wall."""
+    eps_power = max(channel.eps_power for channel in lowest)
+    rate = np.zeros(4)  # by powers of sqrt(eps)
+    for channel in lowest:
+        first, second = channel.expansion.correction_sqrt, channel.expansion.correction
+        lag = round(2 * (eps_power - channel.eps_power))
+        rate[lag : lag + 3] += np.array([1, -first, first**2 - second]) / channel.prefactor
+    first, second = rate[1:3] / rate[0]
+    return float(0.0 - first), float(first**2 - second)
+
+
+def _effects(channels: Sequence[Channel]) -> dict[str, tuple[str, np.ndarray, str]]:
+    """What the corrected formula leaves out, in all the channels."""
+    owners = [k for k, channel in enumerate(channels) for _ in channel.expansion.effects]
+    effects = [effect for channel in channels for effect in channel.expansion.effects]
+
+    def each(name: str, kind: type = float) -> np.ndarray:
+        return np.array(list(map(attrgetter(name), effects)), dtype=kind)
+
+    return {
+        "effect_channel": ("effect", np.array(owners, dtype=np.int32), "the channel whose time the effect changes"),
+        "effect_size": ("effect", each("size"), "c, for an effect of relative size c eps^k exp(-d / eps)"),
+        "effect_power": ("effect", each("power"), "k, for an effect of relative size c eps^k exp(-d / eps)"),
+        "effect_gap": ("effect", each("gap"), "d, for an effect of relative size c eps^k exp(-d / eps)"),
+        "effect_cause": ("effect", each("cause.name", str), "name of the effect's cause"),
+        "effect_note": ("effect", each("evidence", str), "what the effect is"),
+    }

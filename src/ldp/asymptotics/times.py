@@ -1,30 +1,129 @@
-"""The mean exit time at a given eps, from the barriers and prefactors of the channels."""
+"""The mean exit time at given eps, with its error, from the channels of a `refined` or `learned` result."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 import xarray as xr
+from numpy.typing import ArrayLike
 
-from ldp.model.results import exit_time
+from ldp.asymptotics.result import INSTANTON, SERIES
+from ldp.asymptotics.second_order import thresholds
+from ldp.asymptotics.second_order.expansion import CAUSES, LEADING_ORDER, NO_NEXT_TERM, OMITTED_CHANNEL
+from ldp.model.findings import Cause, Finding
+from ldp.model.results import exit_time, with_finding
 
-NEGLIGIBLE = 0.01
-"""The relative size below which an effect that the formula leaves out does not spoil the status."""
+_Series = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class FormulaTimes:
+    """The formula along an array of eps. Times are natural logarithms, which survive where tau overflows."""
+
+    log_leading: np.ndarray
+    log_tau: np.ndarray
+    """The best value: with the next term for `refined`, and the network's leading order for `learned`."""
+    errors: np.ndarray
+    """The relative error of tau from each of the `sources`, along a last axis; NaN where it is unknown."""
+    sources: tuple[tuple[Cause, str], ...]
+
+    @property
+    def rel_error(self) -> np.ndarray:
+        return self.errors.sum(axis=-1)
+
+
+def formula_times(result: xr.Dataset, eps: ArrayLike) -> FormulaTimes:
+    """1 / tau is the sum of the channels' rates. All is NaN if `result` has no prefactor."""
+    eps = np.asarray(eps, dtype=float)
+    if not math.isfinite(_values(result, "prefactor")):
+        unknown = np.full(eps.shape, np.nan)
+        return FormulaTimes(unknown, unknown, unknown[..., None], ((NO_NEXT_TERM, "there is no prefactor"),))
+    with np.errstate(over="ignore", invalid="ignore"):
+        own = _evaluate(_series(result), eps[..., None])
+        if INSTANTON + "gap" not in result.variables:
+            return own
+        best = _evaluate(_series(result, INSTANTON), eps[..., None])
+        distance = np.abs(np.expm1(own.log_leading - best.log_tau))
+    errors = np.concatenate([best.errors, distance[..., None]], axis=-1)
+    source = LEADING_ORDER, "the network gives the leading order alone"
+    return FormulaTimes(own.log_leading, own.log_leading, errors, (*best.sources, source))
 
 
 def asymptotic_time(result: xr.Dataset, eps: float) -> xr.Dataset:
-    """1 / tau is the sum of the channels' rates. `result` comes from `refined` or from `learned`."""
-    status, note = result["status"].item(), result["note"].item()
-    if not math.isfinite(result["prefactor"].item()):
-        return exit_time(eps, status=status, note=note)
-    barriers, prefactors, powers = (result[f"channel_{name}"].values for name in ("barrier", "prefactor", "eps_power"))
-    log_times = np.log(prefactors) + powers * math.log(eps) + barriers / eps
-    log_tau = -float(np.logaddexp.reduce(-log_times[np.isfinite(log_times)]))
-    if status == "ok" and (share := math.exp(-result["gap"].item() / eps)) > NEGLIGIBLE:
-        cause = result["gap_note"].item()
-        status, note = "unconverged", f"at this eps the formula leaves out a part of order {share:.0%}: {cause}"
-    limits = result["channel_largest_eps"].values[barriers - result["barrier"].item() < -eps * math.log(NEGLIGIBLE)]
-    if status == "ok" and eps > limits.min():
-        cause = "the flow at the exit point is almost at rest or along the wall"
-        note = f"the formula is far off unless eps is well below {limits.min():.1g}, as {cause}; use `pde` or a sampler"
-        status = "unconverged"
-    return exit_time(eps, log_tau, status=status, note=note)
+    """The time at one eps. It is `ok` only if the limit is, and its estimated error is known and small."""
+    times = formula_times(result, eps)
+    status, note = _values(result, "status").item(), _values(result, "note").item()
+    cause = _values(result, "cause").item() if "cause" in result.variables else ""
+    time = exit_time(eps, float(times.log_tau), float(times.rel_error), status, note)
+    with np.errstate(over="ignore"):
+        leading = float(np.exp(times.log_leading))
+    time = time.assign(
+        tau_leading=((), leading, {"long_name": "mean exit time at leading order"}),
+        log10_tau_leading=((), times.log_leading / math.log(10), {"long_name": "decimal logarithm of tau_leading"}),
+        cause=((), cause, time["cause"].attrs),
+    )
+    if status != "ok" or times.rel_error <= thresholds.LARGEST_ERROR:
+        return time
+    return with_finding(time, _finding(times))
+
+
+def rough_log_tau(result: xr.Dataset, eps: float) -> float:
+    """The logarithm of tau from the attractor where the formula is good to a factor of a few, and otherwise NaN."""
+    if _values(result, "status") != "ok":
+        return math.nan
+    times = formula_times(result, eps)
+    is_good = np.nansum(times.errors) <= thresholds.ROUGH_ERROR
+    if np.isnan(times.rel_error):
+        is_good &= _values(result, "barrier") >= thresholds.ROUGH_BARRIER * eps
+        is_good &= eps <= _values(result, "channel_largest_eps")[0]
+    return float(times.log_tau) if is_good else math.nan
+
+
+def _values(result: xr.Dataset, name: str) -> np.ndarray:
+    return result.variables[name].values
+
+
+def _series(result: xr.Dataset, prefix: str = "") -> _Series:
+    """A result that was stored without corrections has them unknown."""
+    stored = {name: _values(result, prefix + name) for name in SERIES if prefix + name in result.variables}
+    unknown = np.full(len(stored["channel_barrier"]), np.nan)
+    blanks = {name: unknown if name.startswith("channel") else np.empty(0, dtype=int) for name in SERIES}
+    return blanks | stored
+
+
+def _evaluate(series: _Series, eps: np.ndarray) -> FormulaTimes:
+    """`eps` has a last axis of length 1, for the channels and the effects."""
+    leading = np.log(series["channel_prefactor"]) + series["channel_eps_power"] * np.log(eps)
+    leading = np.nan_to_num(leading + series["channel_barrier"] / eps, nan=np.inf)
+    change = series["channel_correction_sqrt"] * np.sqrt(eps) + series["channel_correction"] * eps
+    is_known = np.isfinite(change)
+    # A negative change c enters as 1 / (1 - c), which is 1 + c to this order and is never negative.
+    corrected = leading + np.where(is_known, np.sign(change) * np.log1p(np.abs(change)), 0.0)
+    log_leading = -np.logaddexp.reduce(-leading, axis=-1)
+    log_tau = -np.logaddexp.reduce(-corrected, axis=-1)
+    shares = np.exp(log_tau[..., None] - corrected)
+
+    sizes = series["effect_size"] * eps ** series["effect_power"] * np.exp(-series["effect_gap"] / eps)
+    effects = _weighted(shares[..., series["effect_channel"]], sizes)
+    unexplained = _weighted(shares, np.where(is_known, 0.0, np.nan)).sum(axis=-1, keepdims=True)
+    omitted = np.exp(-series["gap"] / eps)
+    sources = (
+        *((CAUSES[name], str(note)) for name, note in zip(series["effect_cause"], series["effect_note"], strict=True)),
+        (NO_NEXT_TERM, "the next term of the formula was not computed"),
+        (OMITTED_CHANNEL, series["gap_note"].item()),
+    )
+    return FormulaTimes(log_leading, log_tau, np.concatenate([effects, unexplained, omitted], axis=-1), sources)
+
+
+def _weighted(shares: np.ndarray, errors: np.ndarray) -> np.ndarray:
+    """The error of tau from errors of channels. That of a negligible channel is at most its whole share."""
+    return shares * np.where(shares < thresholds.NEGLIGIBLE, np.fmin(errors, 1.0), errors)
+
+
+def _finding(times: FormulaTimes) -> Finding:
+    """The first source of unknown size, or else the largest."""
+    cause, evidence = times.sources[int(np.argmax(times.errors))]
+    if np.isnan(times.rel_error):
+        return Finding(cause, f"the formula's error is unknown: {evidence}")
+    size = f"about {times.rel_error:.0%}" if times.rel_error < 1 else "100% or more"
+    return Finding(cause, f"at this eps the formula may be off by {size}: {evidence}")
