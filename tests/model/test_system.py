@@ -1,9 +1,13 @@
+import inspect
+
 import numpy as np
 import pytest
 import sympy as sp
 
 from ldp import ModelError, System, Target
+from ldp.model.advice import can_run, method_names
 from ldp.model.fixed_points import settle
+from ldp.model.spec import SystemSpec
 
 WELL = {"variables": "x", "potential": "(x^2 - 1)^2/4", "attractor": -1}
 PLANE = {"variables": ["x", "y"], "drift": ["x - x^3", "-y"], "attractor": [-1, 0]}
@@ -138,3 +142,68 @@ def test_the_neighbourhood_of_another_attractor_lies_in_its_basin(known, name):
 def test_unusable_targets_are_refused(to, message):
     with pytest.raises(ModelError, match=message):
         Target(System(**WELL, start=-0.5), to)
+
+
+def test_the_signature_lists_every_key():
+    assert set(inspect.signature(System).parameters) == set(SystemSpec.model_fields)
+    with pytest.raises(ModelError, match="attractor: this key is required"):
+        System(variables="x", drift="-x")
+
+
+TILTED = {"variables": "x", "drift": "x - x^3 + tilt", "parameters": {"c": 0, "tilt": "c/2"}, "attractor": -1}
+
+
+def test_other_parameters_follow_the_attractor_with_the_same_equations():
+    system = System(**TILTED)
+    moved = system.with_parameters(c=0.75)
+    assert moved.equations is system.equations
+    assert moved.attractor == pytest.approx([min(np.roots([-1, 0, 1, 0.375]))])
+    assert System(**moved.spec.model_dump()).attractor == pytest.approx(moved.attractor)
+    assert system.parameters == {"c": 0}
+    assert system.with_parameters(c=12, attractor=1).attractor == pytest.approx([2])
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [({"c": 1}, "branch ends"), ({"C": 1}, "did you mean 'c'"), ({"tilt": 1}, "change those"), ({"c": np.nan}, "c: ")],
+)
+def test_unusable_parameters_are_refused(values, message):
+    with pytest.raises(ModelError, match=message):
+        System(**TILTED).with_parameters(**values)
+
+
+def test_equations_are_parsed_once_for_all_values_of_the_parameters():
+    first, second = (System(**TILTED | {"parameters": {"c": c, "tilt": "c/2"}}) for c in (0.1, -1e-7))
+    assert first.equations is second.equations
+    assert [first.drift([0.0])[0], second.drift([0.0])[0]] == [0.05, -5e-8]
+
+
+def test_a_system_is_shown_as_it_was_typed():
+    system = System(
+        variables=["q", "v"],
+        parameters={"k": 0.1311, "twice": "2*k"},
+        definitions={"force": "-k*q - 0.1311*q^3"},
+        drift=["v", "force - v"],
+        noise=[0, "sqrt(2)"],
+        attractor=0,
+    )
+    assert repr(system).splitlines() == [
+        "dq = (v) dt",
+        "dv = (force - v) dt + sqrt(eps) (sqrt(2)) dB2",
+        "force = -k*q - 0.1311*q^3",
+        "k = 0.1311, twice = 2*k = 0.2622, attractor at (0, 0)",
+    ]
+    assert "U = (x^2 - 1)^2/4" in repr(System(**WELL))
+    assert repr(Target(system, "0.1311*q >= 0.7")) == "0.1311*q - 0.7 >= 0"
+
+
+def test_units_and_labels_belong_to_known_names():
+    assert System(**TILTED, units={"time": "yr", "x": "Sv", "c": "K"}).units["x"] == "Sv"
+    with pytest.raises(ModelError, match=r"labels\.X: .*did you mean 'x'"):
+        System(**TILTED, labels={"X": "flow"})
+
+
+def test_the_pde_is_advised_only_where_it_can_run():
+    assert method_names(System(**PLANE)) == "`pde`, `monte_carlo` or `weighted_ensemble`"
+    assert method_names(System(**PLANE, noise=[0, 1]), "pde", "refined") == "`refined`"
+    assert not can_run(System(variables=3, drift=["-x1", "-x2", "-x3"], attractor=0), "pde")

@@ -1,8 +1,10 @@
 """The symbolic SDE: drift, noise, and what follows from them whatever the parameters' values."""
 
+import json
+import re
 import runpy
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,10 @@ from ldp.model.options import DECIMAL_COMMA
 from ldp.model.scope import Scope
 from ldp.model.spec import SystemSpec
 from ldp.model.symbolic import Maximum, Step, as_array, derivative, normalised
+from ldp.model.tokens import plain
+
+_EQUATION_KEYS = ("variables", "definitions", "drift", "potential", "noise", "calculus")
+_PLAIN_NUMBER = re.compile(r"-?[0-9]{1,20}(\.[0-9]*)?(e[-+]?[0-9]{1,2})?")
 
 DriftFunction = Callable[[list[sp.Symbol], dict[str, sp.Expr]], Any]
 
@@ -41,6 +47,8 @@ class Equations:
     def __init__(self, spec: SystemSpec, folder: Path, drift_function: DriftFunction | None = None) -> None:
         self.scope = Scope(spec)
         self.x = self.scope.x
+        self.potential_text = spec.potential
+        self.drift_texts = spec.drift or []
         self.b = as_array(self._drift(spec, folder, drift_function))
         with within("noise"):
             self.sigma = self._noise(spec.noise)
@@ -65,7 +73,9 @@ class Equations:
                 path, _, name = texts[0].rpartition(":")
                 function = _loaded(folder / path, name.strip())
             if function is not None:
-                return self._called(function)
+                entries = self._called(function)
+                self.drift_texts = [self.scope.text(entry) for entry in entries]
+                return entries
             check_length(texts, len(self.x))
             return each(texts, self.parse)
 
@@ -86,12 +96,16 @@ class Equations:
             diagonal = each(texts, self.parse) * (len(self.x) if len(texts) == 1 else 1)
             check_length(diagonal, len(self.x))
             sigma = np.diag(as_array(diagonal))
+            written = np.broadcast_to(np.array(texts, dtype=object), sigma.shape)
         else:
             check_length(texts, len(self.x))
             if len({len(row) for row in texts}) > 1:
                 raise ModelError(f"the rows of the matrix differ in length; {DECIMAL_COMMA}")
             sigma = as_array(each(texts, lambda row: each(row, self.parse)))
-        sigma = as_array(sigma[:, (sigma != 0).any(axis=0)])
+            written = np.array(texts, dtype=object)
+        acting = sigma != 0
+        self.noise_texts = [{k: written[i, k] for k in np.flatnonzero(row)} for i, row in enumerate(acting)]
+        sigma = as_array(sigma[:, acting.any(axis=0)])
         if not sigma.size:
             raise ModelError("the noise is zero, so no path would ever leave")
         return sigma
@@ -131,6 +145,21 @@ class Equations:
     @cached_property
     def noise(self) -> Callable[..., np.ndarray]:
         return codegen.function(self.sigma, (self.x, self.scope.p))
+
+
+def shared_equations(spec: SystemSpec) -> tuple[Equations, dict[str, float]]:
+    """The equations, parsed once in a process whatever numbers their parameters hold; and those numbers."""
+    if any(".py:" in text for text in spec.drift or []):  # the file may have changed
+        return Equations(spec, Path()), {}
+    numbers = {name: float(text) for name, text in spec.parameters.items() if _PLAIN_NUMBER.fullmatch(text)}
+    keys = {key: getattr(spec, key) for key in _EQUATION_KEYS}
+    keys["parameters"] = spec.parameters | dict.fromkeys(numbers, "0")
+    return _parsed(json.dumps(keys)), {plain(name).strip(): value for name, value in numbers.items()}
+
+
+@lru_cache(maxsize=32)
+def _parsed(keys: str) -> Equations:
+    return Equations(SystemSpec.model_construct(**json.loads(keys)), Path())
 
 
 def _loaded(path: Path, name: str) -> DriftFunction:

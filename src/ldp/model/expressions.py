@@ -10,7 +10,7 @@ import sympy as sp
 
 from ldp.model.errors import ModelError, suggestion
 from ldp.model.options import DECIMAL_COMMA
-from ldp.model.symbolic import MAX_DEPTH, REWRITES, SMOOTH, normalised
+from ldp.model.symbolic import MAX_DEPTH, REWRITES, SMOOTH, literal, normalised
 from ldp.model.tokens import Token, plain, tokenize
 
 MAX_POWER = 1000
@@ -212,8 +212,7 @@ class _Parser:
         number = float(token.text)
         if math.isinf(number):
             self.fail("the number is too large for double precision", token)
-        short = float(f"{number:.6g}") == number and 1e-9 < number < 1e15
-        return sp.Rational(repr(number)) if short or number == 0 else sp.Float(number)
+        return literal(number)
 
     def name(self, token: Token) -> sp.Expr:
         if token.text in self.names:

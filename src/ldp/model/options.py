@@ -1,13 +1,17 @@
 """The base of every group of settings, and field types that read numbers as people type them."""
 
+import inspect
 import math
-from typing import Annotated, Any, TypeVar
+from collections.abc import Callable, Collection, Iterable
+from functools import wraps
+from typing import Annotated, Any, ParamSpec, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from ldp.model.errors import ModelError, suggestion
 
 T = TypeVar("T")
+P = ParamSpec("P")
 DECIMAL_COMMA = "if a comma was meant as a decimal comma, write a point (0.5)"
 
 
@@ -40,8 +44,13 @@ def _listed(value: Any) -> Any:
     return items
 
 
+def as_text(value: Any) -> str:
+    """A number or an expression as a study file would hold it."""
+    return str(value)
+
+
 def _text(value: Any) -> Any:
-    return value if value is None or isinstance(value, bool | list | tuple | dict) else str(value)
+    return value if value is None or isinstance(value, bool | list | tuple | dict) else as_text(value)
 
 
 Number = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_number)]
@@ -62,11 +71,31 @@ class Options(BaseModel):
     def _known_keys(cls, given: Any) -> Any:
         if given is None:
             return {}
-        known = [field.alias or name for name, field in cls.model_fields.items()]
-        for key in given if isinstance(given, dict) else ():
-            if key not in known:
-                raise ModelError(f"unknown key; {suggestion(str(key), known)}", (str(key),))
+        if isinstance(given, dict):
+            _check_keys(given, [field.alias or name for name, field in cls.model_fields.items()])
         return given
+
+
+def _check_keys(given: Iterable[Any], known: Collection[str]) -> None:
+    for key in given:
+        if key not in known:
+            raise ModelError(f"unknown key; {suggestion(str(key), known)}", (str(key),))
+
+
+def checked_keywords(function: Callable[P, T]) -> Callable[P, T]:
+    """`function`, refusing a misspelt or missing keyword in the words used for a key of a study file."""
+    parameters = inspect.signature(function).parameters
+    keywords = {name: parameter for name, parameter in parameters.items() if parameter.kind is parameter.KEYWORD_ONLY}
+
+    @wraps(function)
+    def checked(*args: P.args, **given: P.kwargs) -> T:
+        _check_keys(given, keywords)
+        for name, parameter in keywords.items():
+            if parameter.default is parameter.empty and name not in given:
+                raise ModelError("this key is required", (name,))
+        return function(*args, **given)
+
+    return checked
 
 
 def validated(kind: type[BaseModel] | Any, given: Any) -> Any:

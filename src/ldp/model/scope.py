@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import sympy as sp
 
-from ldp.model.errors import ModelError, within
+from ldp.model.errors import ModelError, suggestion, within
 from ldp.model.expressions import RESERVED, parse
 from ldp.model.spec import SystemSpec
 from ldp.model.symbolic import symbols, to_text
@@ -67,9 +67,20 @@ class Scope:
     def constant(self, text: str) -> sp.Expr:
         """An expression in the parameters alone."""
         expression = parse(text, self.names)
-        if used := [self.labels[symbol] for symbol in self.x if expression.has(symbol)]:
+        if used := sorted(self.labels[symbol] for symbol in expression.free_symbols.difference(self.p)):
             raise ModelError(f"'{text}' depends on the variable {used[0]}; only numbers and parameters may stand here")
         return expression
+
+    def captions(self, given: Mapping[str, str]) -> dict[str, str]:
+        """`units` or `labels`, checked: they belong to `time`, `eps`, a variable or a parameter."""
+        if not given:
+            return {}
+        known = ["time", "eps", *(name for name, section in self.sections.items() if section != "definitions")]
+        for name in given:
+            if plain(name).strip() not in known:
+                fix = "did you mean 'time'?" if name == "t" else suggestion(name, known)
+                raise ModelError(f"this is not `time`, `eps`, a variable or a parameter; {fix}", (name,))
+        return {plain(name).strip(): text for name, text in given.items()}
 
     def text(self, expression: sp.Expr) -> str:
         """`expression` in the user's names."""

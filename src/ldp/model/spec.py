@@ -39,6 +39,12 @@ Calculus = Annotated[
 Named = BeforeValidator(lambda given: {} if given is None else given)
 
 
+class Guess(Options):
+    """A point from which the flow leads to a stable state."""
+
+    attractor: Many[Text]
+
+
 class SystemSpec(Options):
     """dx = b dt + sqrt(eps) sigma dB, with the stable state that paths leave."""
 

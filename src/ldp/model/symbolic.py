@@ -131,6 +131,17 @@ def derivative(expressions: Any, by: Sequence[sp.Symbol]) -> np.ndarray:
     return result.reshape(*array.shape, len(by))
 
 
+def literal(number: float) -> sp.Expr:
+    """A number as the parser reads it: a short decimal is an exact fraction."""
+    short = float(f"{number:.6g}") == number and 1e-9 < abs(number) < 1e15
+    return sp.Rational(repr(number)) if short or number == 0 else sp.Float(number)
+
+
+def _is_decimal(number: sp.Expr) -> bool:
+    """Whether a fraction reads better as the decimal that stands for exactly it: 0.1311 does, 1/2 and 1/3 do not."""
+    return number.is_Rational and number.q > 4 and literal(float(number)) == number
+
+
 class _Printer(StrPrinter):
     def __init__(self, names: Mapping[sp.Symbol, str]) -> None:
         super().__init__()
@@ -141,6 +152,15 @@ class _Printer(StrPrinter):
 
     def _print_Float(self, number: sp.Float) -> str:
         return repr(float(number))
+
+    def _print_Rational(self, number: sp.Rational) -> str:
+        return repr(float(number)) if _is_decimal(number) else super()._print_Rational(number)
+
+    def _print_Mul(self, product: sp.Mul) -> str:
+        coefficient, factors = product.as_coeff_mul()
+        if _is_decimal(coefficient):
+            product = sp.Mul(sp.Float(float(coefficient)), *factors, evaluate=False)
+        return super()._print_Mul(product)
 
     def _print_Exp1(self, _: sp.Expr) -> str:
         return "exp(1)"

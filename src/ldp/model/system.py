@@ -4,18 +4,22 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import sympy as sp
 
 from ldp.model import codegen, fixed_points
-from ldp.model.equations import Equations, check_length, each
+from ldp.model.display import point_text, system_text
+from ldp.model.equations import Equations, check_length, each, shared_equations
 from ldp.model.errors import ModelError, suggestion, within
-from ldp.model.options import validated
-from ldp.model.spec import SystemSpec
+from ldp.model.options import as_text, checked_keywords, validated
+from ldp.model.spec import Guess, SystemSpec
 from ldp.model.symbolic import derivative
 from ldp.model.tokens import plain
+
+Expression = str | float | sp.Expr
+Point = Expression | Sequence[Expression] | np.ndarray
 
 _INFINITE = {sign + word: float(sign + "inf") for sign in ("", "+", "-") for word in (".inf", "inf", "infinity", "∞")}
 
@@ -33,7 +37,10 @@ class Dynamics:
         self.b, self.sigma, self.additive = equations.b, equations.sigma, equations.additive
         self.dim, self.noise_dim = self.sigma.shape
         self.parameters = self.scope.parameters | dict(changes)
-        self.units, self.labels = spec.units, spec.labels
+        with within("units"):
+            self.units = self.scope.captions(spec.units)
+        with within("labels"):
+            self.labels = self.scope.captions(spec.labels)
         self.parameter_values = np.array(list(self.parameters.values()), dtype=float)
 
     @property
@@ -54,6 +61,19 @@ class Dynamics:
     def kinks(self) -> tuple[sp.Expr, ...]:
         """Expressions that vanish where an abs, min, max or sign in b or sigma switches."""
         return self.equations.kinks
+
+    def changed(self, values: Mapping[str, float]) -> "Dynamics":
+        """These equations with new values for some parameters."""
+        return Dynamics(self.spec, self.equations, self.parameters | dict(values))
+
+    def followed(self, there: "Dynamics", x: np.ndarray) -> np.ndarray | None:
+        """The stable fixed point of `there` on the branch through this one's `x`; None if the branch ends before."""
+
+        def between(part: float) -> Dynamics:
+            values = (1 - part) * self.parameter_values + part * there.parameter_values
+            return self.changed(dict(zip(self.parameters, values, strict=True)))
+
+        return fixed_points.follow(between, x)
 
     def parse(self, text: str) -> sp.Expr:
         """An expression in this system's variables, parameters and definitions."""
@@ -99,18 +119,72 @@ class Dynamics:
 
 
 class System(Dynamics):
-    """A system and one of its stable fixed points, from the keys that a study file gives a system.
+    """The equation dx = b dt + sqrt(eps) sigma dB, and the stable fixed point that paths leave.
 
-    `drift` may also be a function `f(x, parameters)`, which is called once with SymPy symbols.
+    The keywords are those of a system in a study file. An expression is text, a number or a SymPy expression.
 
+    Parameters
+    ----------
+    variables
+        Their names, or their number: 3 means x1, x2, x3.
+    attractor
+        A guess, which the flow carries to a stable fixed point. One number fills all variables.
+    drift
+        b: one expression for each variable, or a NumPy or SymPy function `f(x)`, `f(x, parameters)` or `f(x1, x2)`.
+    potential
+        U, in place of the drift, for b = -grad U: an expression or such a function.
+    noise
+        sigma: one expression, a diagonal, the rows of a matrix, or a function that returns one of these.
+    calculus
+        "ito" or "stratonovich". Required if the noise depends on the variables.
+    parameters
+        Named numbers, or expressions in other parameters.
+    definitions
+        Named sub-expressions, in any order.
+    start
+        Where paths begin: a point, or points drawn evenly. By default the attractor.
+    bounds
+        Reflecting walls, as [lower, upper] by the name of a variable.
+    box
+        Where V is learned: [lower, upper] for each variable. By default, tubes about the exit paths.
+    exact_quasipotential
+        The true V, for error tables and figures only.
+    units
+        The units of `time`, `eps`, variables and parameters. They are shown, and nothing is converted.
+    labels
+        What figures call those, in place of their names.
+
+    Examples
+    --------
     >>> System(variables="x", potential="(x^2 - 1)^2", attractor=-0.7).attractor
     array([-1.])
     """
 
-    def __init__(self, **keys: Any) -> None:
-        function = keys.pop("drift") if callable(keys.get("drift")) else None
+    @checked_keywords
+    def __init__(
+        self,
+        *,
+        variables: int | str | Sequence[str | sp.Symbol],
+        attractor: Point,
+        drift: Expression | Sequence[Expression] | Callable[..., Any] | None = None,
+        potential: Expression | Callable[..., Any] | None = None,
+        noise: Expression | Sequence[Expression] | Sequence[Sequence[Expression]] | Callable[..., Any] = 1,
+        calculus: Literal["ito", "stratonovich"] | None = None,
+        parameters: Mapping[str, Expression] | None = None,
+        definitions: Mapping[str, Expression] | None = None,
+        start: Point | Sequence[Point] | None = None,
+        bounds: Mapping[str, Sequence[Expression]] | None = None,
+        box: Point | Sequence[Point] | None = None,
+        exact_quasipotential: Expression | None = None,
+        units: Mapping[str, str] | None = None,
+        labels: Mapping[str, str] | None = None,
+    ) -> None:
+        given = locals()
+        keys = {key: given[key] for key in SystemSpec.model_fields if given[key] is not None}
+        function = keys.pop("drift") if callable(drift) else None
         spec = validated(SystemSpec, keys)
-        self._place(Dynamics(spec, Equations(spec, Path(), function), {}), None)
+        equations, values = (Equations(spec, Path(), function), {}) if function else shared_equations(spec)
+        self._place(Dynamics(spec, equations, values), None)
 
     @classmethod
     def of(cls, dynamics: Dynamics, attractor: np.ndarray | None = None) -> Self:
@@ -118,6 +192,43 @@ class System(Dynamics):
         system = cls.__new__(cls)
         system._place(dynamics, attractor)
         return system
+
+    def with_parameters(self, /, attractor: Point | None = None, **values: float) -> Self:
+        """The same equations at other values of some parameters. Nothing is parsed or compiled again.
+
+        The attractor is followed along its branch, unless a guess of it is given. If the branch ends on the way,
+        a `ModelError` is raised.
+
+        >>> System(variables="x", drift="c - x", parameters={"c": 1}, attractor=1).with_parameters(c=2).attractor
+        array([2.])
+        """
+        with within("parameters"):
+            changes = {plain(name): self._parameter_value(name, value) for name, value in values.items()}
+        there = self.changed(changes)
+        if attractor is None:
+            point = self.followed(there, self.attractor)
+        else:
+            with within("attractor"):
+                point = fixed_points.settle(there, there.point(validated(Guess, {"attractor": attractor}).attractor))
+        if point is None:
+            shown = ", ".join(f"{name} = {value:g}" for name, value in changes.items())
+            raise ModelError(
+                f"its branch ends, or loses its stability, on the way to {shown}; to study another stable state, "
+                "give a guess of it as `attractor`",
+                ("attractor",),
+            )
+        texts = {plain(name).strip(): text for name, text in self.spec.parameters.items()}
+        texts |= {name: repr(value) for name, value in there.parameters.items()}
+        there.spec = self.spec.model_copy(update={"parameters": texts, "attractor": list(map(repr, point.tolist()))})
+        return self.of(there, point)
+
+    def _parameter_value(self, name: str, value: Any) -> float:
+        with within(name):
+            if plain(name) in self.parameters:
+                return self.number(as_text(value))
+            if self.scope.sections.get(plain(name)) == "parameters":
+                raise ModelError("it is given in terms of other parameters; change those")
+            raise ModelError(f"this is no parameter; {suggestion(name, self.parameters)}")
 
     def _place(self, dynamics: Dynamics, attractor: np.ndarray | None) -> None:
         super().__init__(dynamics.spec, dynamics.equations, dynamics.parameters)
@@ -151,9 +262,9 @@ class System(Dynamics):
 
     def _check_inside(self, x: np.ndarray) -> None:
         if ((x < self.bounds[:, 0]) | (x > self.bounds[:, 1])).any():
-            raise ModelError(f"the point {fixed_points.point_text(x)} lies outside `bounds`; change one of them")
+            raise ModelError(f"the point {point_text(x)} lies outside `bounds`; change one of them")
         if not (np.isfinite(self.drift(x)).all() and np.isfinite(self.noise(x)).all()):
-            raise ModelError(f"the drift or the noise is not finite at {fixed_points.point_text(x)}")
+            raise ModelError(f"the drift or the noise is not finite at {point_text(x)}")
 
     def _starts(self, rows: list[list[str]] | None) -> np.ndarray:
         if rows is None:
@@ -167,7 +278,7 @@ class System(Dynamics):
         box = np.array(each(rows, self._interval) * (self.dim if len(rows) == 1 else 1))
         check_length(list(box), self.dim)
         if not np.isfinite(box).all() or ((self.attractor < box[:, 0]) | (self.attractor > box[:, 1])).any():
-            raise ModelError(f"it must be finite and hold the attractor, {fixed_points.point_text(self.attractor)}")
+            raise ModelError(f"it must be finite and hold the attractor, {point_text(self.attractor)}")
         return box
 
     @cached_property
@@ -183,16 +294,7 @@ class System(Dynamics):
         return np.where(reached, sizes, sizes[reached].min() if reached.any() else 1.0)
 
     def __repr__(self) -> str:
-        text = self.scope.text
-        lines = []
-        for name, drift, row in zip(self.variables, self.b, self.sigma, strict=True):
-            kicks = [f"({text(entry)}) dB{k + 1}".removeprefix("(1) ") for k, entry in enumerate(row) if entry != 0]
-            noise = f" + sqrt(eps) {kicks[0] if len(kicks) == 1 else '(' + ' + '.join(kicks) + ')'}" if kicks else ""
-            lines.append(f"d{name} = ({text(drift)}) dt{noise}")
-        values = [f"{name} = {value:g}" for name, value in self.parameters.items()]
-        reading = [] if self.additive else [f"{str(self.equations.calculus).title()} calculus"]
-        place = f"attractor at {fixed_points.point_text(self.attractor)}"
-        return "\n".join([*lines, ", ".join([*values, *reading, place])])
+        return system_text(self)
 
 
 def lyapunov(jacobian: np.ndarray, source: np.ndarray) -> np.ndarray:

@@ -11,13 +11,10 @@ import sympy as sp
 from ldp.model.errors import ModelError, within
 from ldp.model.expressions import Condition, parse_condition
 from ldp.model.fixed_points import point_text, settle
-from ldp.model.options import Many, Options, Text, validated
+from ldp.model.options import validated
+from ldp.model.spec import Guess
 from ldp.model.symbolic import REWRITES, Maximum
 from ldp.model.system import System, lyapunov
-
-
-class OtherAttractor(Options):
-    attractor: Many[Text]
 
 
 class Target:
@@ -32,7 +29,7 @@ class Target:
         self.system = system
         self.centre: np.ndarray | None = None
         if not isinstance(to, str):
-            guess = validated(OtherAttractor, to).attractor
+            guess = validated(Guess, to).attractor
             with within("attractor"):
                 self.kind, self.centre = "attractor", settle(system, system.point(guess))
                 condition = Condition(((_neighbourhood(system, self.centre),),))
@@ -44,6 +41,8 @@ class Target:
             self.kind, condition = "set", reduce(operator.or_, clauses)
         self.walls = tuple(dict.fromkeys(wall for clause in condition.clauses for wall in clause))
         self.clauses = tuple(tuple(map(self.walls.index, clause)) for clause in condition.clauses)
+        self.written = self.walls
+        self._to = to
         self._check()
 
     def _check(self) -> None:
@@ -71,6 +70,11 @@ class Target:
     def contains(self, x: np.ndarray) -> np.ndarray:
         past = self._heights(x) >= 0
         return np.any([past[..., clause].all(axis=-1) for clause in self.clauses], axis=0)
+
+    def __str__(self) -> str:
+        return (
+            " ".join(str(self._to).split()) if self.centre is None else f"the stable state at {point_text(self.centre)}"
+        )
 
     def __repr__(self) -> str:
         walls = [f"{self.system.scope.text(wall)} >= 0" for wall in self.walls]
