@@ -1,0 +1,86 @@
+"""Small Markov chains, solved without a subtraction, so that chances of 1e-200 keep all their digits.
+
+The elimination is that of Grassmann, Taksar and Heyman. It costs states^3 / 3 at most. A matrix holds rates, or
+chances per step, as (from, to). Its diagonal is never read.
+"""
+
+import numpy as np
+
+
+def _eliminate(rates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Fold each state, from the last, into those before it. Also returns each one's rate of leaving for those."""
+    rates = np.array(rates, dtype=float)
+    leaving = np.ones(rates.shape[:-1])
+    for k in range(rates.shape[-1] - 1, 0, -1):
+        leaving[..., k] = rates[..., k, :k].sum(axis=-1)
+        through = rates[..., :k, k]
+        through /= leaving[..., k, None]
+        sources = np.flatnonzero(through.reshape(-1, k).any(axis=0))
+        rates[..., sources, :k] += through[..., sources, None] * rates[..., k, None, :k]
+    return rates, leaving
+
+
+@np.errstate(all="ignore")
+def stationary(rates: np.ndarray) -> np.ndarray:
+    """The stationary vector of each matrix (..., from, to). It is NaN if state 0 can be lost."""
+    folded, _ = _eliminate(rates)
+    shares = np.ones(rates.shape[:-1])
+    for k in range(1, rates.shape[-1]):
+        shares[..., k] = np.vecdot(shares[..., :k], folded[..., :k, k])
+    return shares / shares.sum(axis=-1, keepdims=True)
+
+
+def _fold_gains(folded: np.ndarray, gains: np.ndarray) -> np.ndarray:
+    """Each state's gains, with those of the states that were folded into it. State 0 ends the chain."""
+    sums = np.array(gains, dtype=float)
+    for k in range(len(folded) - 1, 1, -1):
+        sums[1:k] += np.multiply.outer(folded[1:k, k], sums[k])
+    return sums
+
+
+@np.errstate(all="ignore")
+def gathered(rates: np.ndarray, gains: np.ndarray, stops: np.ndarray) -> np.ndarray:
+    """The expected sums of `gains` (state, kind), from each state until the chain is in one of the states `stops`.
+
+    Gains are per unit of time for rates, and per step for chances. Gains of 1 give the mean times.
+    """
+    free = np.delete(np.arange(len(rates)), stops)
+    merged = np.zeros((len(free) + 1, len(free) + 1))
+    merged[1:, 0] = rates[np.ix_(free, stops)].sum(axis=1)
+    merged[1:, 1:] = rates[np.ix_(free, free)]
+    folded, leaving = _eliminate(merged)
+
+    sums = _fold_gains(folded, np.vstack([np.zeros(gains.shape[1]), gains[free]]))
+    for k in range(1, len(free) + 1):
+        sums[k] = (sums[k] + folded[k, :k] @ sums[:k]) / leaving[k]
+    result = np.zeros(gains.shape)
+    result[free] = sums[1:]
+    return result
+
+
+def visits(rates: np.ndarray, start: np.ndarray) -> np.ndarray:
+    """The mean time in each state before the exit, from the weights `start`. The last column of `rates` is the exit."""
+    count = len(rates)
+    return start @ gathered(_with_exit(rates), np.eye(count + 1, count), np.array([count]))[:-1]
+
+
+@np.errstate(all="ignore")
+def differences(rates: np.ndarray, gains: np.ndarray) -> np.ndarray:
+    """u_i - u_j, for the sums u of `gains` until the exit, which is the last column of `rates` and the last i and j.
+
+    Differences keep their digits far below the rounding error of u, as the states that gather least are folded first.
+    """
+    count = len(rates)
+    order = np.append(count, np.argsort(-np.abs(visits(rates, np.ones(count)) * gains)))
+    folded, leaving = _eliminate(_with_exit(rates)[np.ix_(order, order)])
+    sums = _fold_gains(folded, np.append(gains, 0)[order])
+    gaps = np.zeros((count + 1, count + 1))
+    for k in range(1, count + 1):
+        gaps[k, :k] = (sums[k] + folded[k, :k] @ gaps[:k, :k]) / leaving[k]
+        gaps[:k, k] = -gaps[k, :k]
+    place = np.argsort(order)
+    return gaps[np.ix_(place, place)]
+
+
+def _with_exit(rates: np.ndarray) -> np.ndarray:
+    return np.vstack([rates, np.zeros(rates.shape[1])])

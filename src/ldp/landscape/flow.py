@@ -1,0 +1,116 @@
+"""Where the noiseless flow carries a point."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, Literal
+
+import numpy as np
+
+from ldp.landscape.fields import Scaled
+from ldp.landscape.points import norm
+from ldp.landscape.thresholds import AT_REST, BLOW_UP, FAR, FLAT, HOME
+
+_CHECKS = 400
+_STEPS_PER_CHECK = 12
+
+Fate = Literal["home", "rest", "cycle", "runaway", "undefined"]
+"""Back at the attractor; at rest elsewhere; for ever moving; at infinity; or outside the drift's domain."""
+
+
+@dataclass(frozen=True)
+class Trajectory:
+    points: np.ndarray
+    times: np.ndarray
+    fate: Fate
+
+    @property
+    def is_lost(self) -> bool:
+        return self.fate in ("runaway", "undefined")
+
+    def stretch(self, length: float = 5) -> np.ndarray:
+        """All the points if the trajectory comes to rest; or else those within `length` times its size of the start."""
+        points = self.points
+        if self.fate in ("home", "rest"):
+            return points
+        travelled = np.cumsum(norm(np.diff(points, axis=0, prepend=points[:1])))
+        near = (travelled < length * norm(points[0])) & (norm(points) <= (1 + length / 10) * norm(points[0]))
+        return points[np.logical_and.accumulate(near)]
+
+
+def steps(velocity: Callable[..., np.ndarray], start: np.ndarray, end: float, **options: Any) -> Iterator[Any]:
+    """SciPy's LSODA solver after each step of dy/dt = velocity(t, y). A failure shows in its `status`, silently."""
+    from scipy.integrate import LSODA
+
+    solver = LSODA(velocity, 0, start, end, **options)
+    while solver.status == "running":
+        with warnings.catch_warnings(action="ignore"):
+            solver.step()
+        yield solver
+
+
+def follow(field: Scaled, start: np.ndarray, turn: np.ndarray | None = None) -> Trajectory:
+    """The flow from `start`, which slides along reflecting bounds. With a matrix `turn`, that of `turn @ b`."""
+    lower, upper = field.bounds
+    bounded = np.isfinite(field.bounds).any()
+    start = field.clip(start)
+    size = norm(start)
+
+    def velocity(_: float, z: np.ndarray) -> np.ndarray:
+        b = field.drift(field.clip(z) if bounded else z)
+        if turn is not None:
+            b = turn @ b
+        return np.where(np.where(b > 0, z >= upper, z <= lower), 0.0, b) if bounded else b
+
+    def slope(_: float, z: np.ndarray) -> np.ndarray:
+        jacobian = field.jacobian(field.clip(z))
+        if turn is not None:
+            jacobian = turn @ jacobian
+        return jacobian * ((lower < z) & (z < upper))[:, None]
+
+    def ended(fate: Fate) -> Trajectory:
+        return Trajectory(field.clip(np.array(points)), np.array(times), fate)
+
+    points = [start]
+    times = [0.0]
+    stepping = steps(velocity, start, 1e7 / field.slowest, rtol=1e-6, atol=1e-8 * size + 1e-150, jac=slope)
+    with np.errstate(all="ignore"):
+        for _ in range(_CHECKS + int(6 * min(field.winding, 1e3))):
+            for solver in islice(stepping, _STEPS_PER_CHECK):
+                distance = norm(solver.y)
+                if distance > FAR * size:
+                    return ended("runaway")
+                if solver.status == "failed" or np.isnan(distance):
+                    return ended("runaway" if _blows_up(field, points[-1]) else "undefined")
+                points.append(solver.y)
+                times.append(solver.t)
+            if norm(points[-1]) <= HOME * size:
+                return ended("home")
+            if solver.status == "finished" or _at_rest(field, points[-_STEPS_PER_CHECK:]):
+                return ended("rest")
+        return ended("runaway" if _blows_up(field, points[-1]) else "cycle")
+
+
+def _blows_up(field: Scaled, z: np.ndarray) -> bool:
+    return bool(field.drift(z) @ z > BLOW_UP * np.abs(field.rates).max() * (z @ z))
+
+
+def _at_rest(field: Scaled, recent: list[np.ndarray]) -> bool:
+    z = recent[-1]
+    if norm(z - recent[0]) > AT_REST * norm(z):
+        return False
+    jacobian = field.jacobian(z)
+    if not np.isfinite(jacobian).all() or np.linalg.eigvals(jacobian).real.max() >= -FLAT * field.slowest:
+        return False
+    return bool(norm(np.linalg.solve(jacobian, field.drift(z))) < AT_REST * norm(z))
+
+
+def settled(field: Scaled, z: np.ndarray, count: int = 20) -> np.ndarray:
+    """In a very stiff system, the points once the fast modes have died out: elsewhere Newton's method crawls."""
+    if not field.blink:
+        return z
+    for step in np.geomspace(1 / np.abs(field.rates).max(), field.blink, count):
+        moved = z + np.linalg.solve(np.eye(field.dim) / step - field.jacobian(z), field.drift(z)[..., None])[..., 0]
+        z = np.where(field.is_defined(moved)[..., None], moved, z)
+    return z

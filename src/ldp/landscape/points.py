@@ -1,0 +1,18 @@
+"""Small things to do with points, which have their variables along the last axis."""
+
+import numpy as np
+
+
+def norm(vectors: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.vecdot(vectors, vectors))
+
+
+def distinct(z: np.ndarray, tolerance: float) -> np.ndarray:
+    """The rows of `z` that lie further from all those kept before than `tolerance` times their own length."""
+    kept = []
+    remaining = np.arange(len(z))
+    while len(remaining):
+        first, others = remaining[0], remaining[1:]
+        kept.append(first)
+        remaining = others[norm(z[others] - z[first]) > tolerance * norm(z[others])]
+    return z[kept]
