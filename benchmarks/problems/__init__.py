@@ -1,0 +1,1 @@
+"""Seeded random exit problems with exact answers."""
