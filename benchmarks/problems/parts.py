@@ -63,7 +63,7 @@ NOISES = {
     "constant": Part("size"),
     "wavy": Part("size*(1 + g1*sin(2*u + g2))", {"g1": between(0.1, 0.5), "g2": between(0, 2 * math.pi)}),
     "sloped": Part("size*exp(g1*tanh(u))", {"g1": between(-0.7, 0.7)}),
-    "growing": Part("size*sqrt(1 + g1*u^2)", {"g1": between(0.05, 0.5)}),
+    "growing": Part("size*sqrt(1 + g1*u^2/(1 + u^2/16))", {"g1": between(0.05, 0.5)}),
     "demographic": Part("size*sqrt(-u*(1 - g1*u))", {"g1": between(0, 1)}),
 }
 
