@@ -1,6 +1,6 @@
 """The reference for exit times in one variable: the Green's function by the midpoint rule, in logarithms.
 
-It shares no code with ldp, and adapts to nothing: the caller marks whatever is narrow.
+It shares no code with ldp, and refines only evenly: the caller marks whatever is narrow.
 """
 
 import math
@@ -8,8 +8,10 @@ import math
 import numpy as np
 from scipy.special import logsumexp
 
-CELLS = 4000
-"""Between each two marks, on the coarser of the two grids."""
+CELLS = 2000 * 2 ** np.arange(7)
+"""Between each two marks, on one grid after another."""
+SETTLED = 1e-4
+"""The change of log tau at which the last two grids are extrapolated."""
 
 
 def log_exit_time(drift, variance, eps, interval, starts, absorbing=(False, True), marks=()):
@@ -20,12 +22,13 @@ def log_exit_time(drift, variance, eps, interval, starts, absorbing=(False, True
     """
     starts = np.atleast_1d(starts).astype(float)
     corners = np.unique(np.clip([*interval, *starts, *marks], *interval))
-    coarse, fine = (
-        _midpoint_rule(drift, variance, eps, _edges(corners, cells), starts, absorbing) for cells in (CELLS, 2 * CELLS)
-    )
-    if not abs(fine - coarse) < 3e-3:
-        raise ArithmeticError(f"the grid is too coarse: halving it moves log tau from {coarse} to {fine}")
-    return fine + (fine - coarse) / 3
+    coarse = math.inf
+    for cells in CELLS:
+        fine = _midpoint_rule(drift, variance, eps, _edges(corners, cells), starts, absorbing)
+        if abs(fine - coarse) < SETTLED:
+            return fine + (fine - coarse) / 3
+        coarse = fine
+    raise ArithmeticError("the quadrature has not settled; mark the narrow features")
 
 
 def exit_time(drift, eps, reflecting, start, absorbing, variance=np.ones_like):
