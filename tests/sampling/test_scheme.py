@@ -1,8 +1,5 @@
 import ctypes
 import itertools
-import os
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -68,20 +65,3 @@ def test_one_module_serves_every_value_of_a_parameter():
     first, second = generated(1.1), generated(1.3)
     assert first.source == second.source
     assert not np.array_equal(first.constants, second.constants)
-
-
-def test_concurrent_processes_share_one_cache(tmp_path):
-    script = """
-from ldp.model.system import System
-from ldp.sampling.program import load
-from ldp.sampling.scheme import generate
-print(load(generate(System(variables=2, drift=["x2 - x1", "-x2"], attractor=0), None, "heun").source).cache_hits)
-"""
-
-    def start():
-        environment = os.environ | {"LDP_CACHE": str(tmp_path)}
-        return subprocess.Popen([sys.executable, "-c", script], env=environment, stdout=subprocess.PIPE, text=True)
-
-    assert all(process.communicate()[0].strip() in ("0", "1") for process in [start(), start()])
-    assert start().communicate()[0].strip() == "1"
-    assert len(list(tmp_path.glob("*/ldp_step_*"))) == 1

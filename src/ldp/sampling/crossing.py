@@ -11,14 +11,14 @@ import math
 
 import numpy as np
 
-from ldp.sampling.jit import kernel
+from ldp.sampling.jit import inline
 from ldp.sampling.lanes import NEAR
 from ldp.sampling.random import mix, normal, uniform
 
 DEPTH = 16
 
 
-@kernel(forceinline=True, _nrt=False)
+@inline
 def _chance(clauses: np.ndarray, left: np.ndarray, ends: np.ndarray, level: int, span: float) -> tuple[float, bool]:
     """The chance of entry between the distances `left` and `ends[level]`, and whether one wall alone decides it."""
     best, deciding, simple = 0.0, -1, True
@@ -41,7 +41,7 @@ def _chance(clauses: np.ndarray, left: np.ndarray, ends: np.ndarray, level: int,
     return best, simple
 
 
-@kernel(forceinline=True, _nrt=False)
+@inline
 def entered(
     clauses: np.ndarray,
     frames: np.ndarray,

@@ -22,7 +22,7 @@ from numba.extending import intrinsic
 LANES = 64
 # A wall is near if the product of the two distances is below this. Otherwise the chance of crossing is under 1e-5.
 NEAR = 6.0
-SIGNATURE = types.int64(types.CPointer(types.float64), types.CPointer(types.float64))
+ARGUMENTS = (types.CPointer(types.float64), types.CPointer(types.float64))
 
 
 def _call_step(typing_context: Any, step: Any, frame: Any, constants: Any) -> Any:

@@ -16,7 +16,7 @@ from llvmlite.ir import FunctionType
 from numba import float64, from_dtype, int32
 from numba.extending import intrinsic
 
-from ldp.sampling.jit import generic, inline
+from ldp.sampling.jit import inline
 
 LN2 = math.log(2)
 # Adding this rounds to an integer, and leaves that integer in the low bits of the sum.
@@ -51,13 +51,13 @@ def logarithm(real: Any, integer: Any, terms: int) -> Any:
         s = (m - real(1)) / (m + real(1))
         return real(np.int32(k)) * real(LN2) + s * series(s * s)
 
-    return generic(log)
+    return inline(log)
 
 
 def sine(real: Any, terms: int) -> Any:
     """The sine on [-pi/2, pi/2]."""
     series = polynomial([(-1) ** k / math.factorial(2 * k + 1) for k in range(terms)], real)
-    return generic(lambda x: x * series(x * x))
+    return inline(lambda x: x * series(x * x))
 
 
 _log = logarithm(np.float64, np.int64, 9)

@@ -1,10 +1,9 @@
 """Straight-line source for one lane, wrapped in the loop over lanes and loaded from the cache."""
 
-import importlib.util
 import re
 import sys
-import uuid
 from functools import cache
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -12,21 +11,17 @@ import sympy as sp
 
 from ldp.model.codegen import FUNCTIONS, emit
 from ldp.model.symbolic import as_array
-from ldp.sampling.jit import cache_folder, cached_in, digest
-from ldp.sampling.lanes import LANES, NEAR
+from ldp.sampling.jit import c_address
+from ldp.sampling.kernel_cache import digest
+from ldp.sampling.lanes import ARGUMENTS, LANES, NEAR
 
 TEMPLATE = """\
 from math import isfinite
 
-from numba import cfunc
-
 from ldp.sampling.guards import at_least, if_finite, overshoot, per_variance, tamed, unless_negative, wall_distance
-from ldp.sampling.jit import ARITHMETIC
-from ldp.sampling.lanes import SIGNATURE
 from ldp.sampling.maths import {functions}
 
 
-@cfunc(SIGNATURE, cache=True, **ARITHMETIC)
 def step_lanes(frame, constants):
     {constants}
     events = 0
@@ -78,18 +73,9 @@ class Program:
 
 
 @cache
-def load(source: str) -> Any:
-    """The compiled step of a generated module, which stays in memory for the life of the process."""
-    folder = cache_folder()
-    path = folder / f"ldp_step_{digest(source)}.py"
-    if not path.exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        draft = path.with_suffix(f".{uuid.uuid4().hex}")
-        draft.write_text(source)
-        draft.replace(path)
-    spec = importlib.util.spec_from_file_location(path.stem, path)
-    assert spec and spec.loader
-    module = sys.modules[path.stem] = importlib.util.module_from_spec(spec)
-    with cached_in(folder):
-        spec.loader.exec_module(module)
-    return module.step_lanes
+def load(source: str) -> int:
+    """The address of a generated module's compiled step."""
+    module = ModuleType(f"ldp_step_{digest(source)}")
+    sys.modules[module.__name__] = module
+    exec(source, vars(module))
+    return c_address(module.step_lanes, ARGUMENTS)

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from ldp.sampling.jit import generic, inline, kernel
+from ldp.sampling.jit import inline, part
 from ldp.sampling.maths import logarithm, sine
 
 _log = logarithm(np.float32, np.int32, 4)
@@ -21,7 +21,7 @@ def stream_key(seed: int, *labels: str | float) -> np.uint64:
     return np.uint64(int.from_bytes(hashlib.sha256(name.encode()).digest()[:8]))
 
 
-@generic
+@inline
 def mix(key: np.uint64, i: int) -> np.uint64:
     """64 random bits, also fit to be the key of a further stream.
 
@@ -56,7 +56,7 @@ def normal(key: np.uint64, i: int) -> float:
     return np.float64(_box_muller(np.int32(bits), np.int32(bits >> np.uint64(32)))[0])
 
 
-@kernel
+@part
 def fill_normals(key: np.uint64, counter: int, bits: np.ndarray, out: np.ndarray) -> None:
     """Fill `out` (float32) with normals, from the stream's numbers `counter` on. `bits` is uint64 and half as long.
 

@@ -7,8 +7,9 @@ import numpy as np
 
 from ldp.model.system import System
 from ldp.model.targets import Target
+from ldp.sampling.arrays import empty, zeros
 from ldp.sampling.crossing import DEPTH, entered
-from ldp.sampling.jit import kernel
+from ldp.sampling.jit import inline, kernel, part
 from ldp.sampling.lanes import LANES, call_step, first_lane
 from ldp.sampling.program import load
 from ldp.sampling.random import fill_normals, mix, uniform
@@ -45,12 +46,10 @@ def make_stepper(system: System, target: Target | None, eps: float, dt: float, s
     for i, clause in enumerate(target.clauses if target else ()):
         clauses[i, list(clause)] = True
     starts, lag = np.array(system.starts, dtype=float, order="C"), 0.5 if scheme == "heun" else 0.0
-    return Stepper(
-        float(dt), float(eps), starts, lag, load(source).address, constants, system.noise_dim, draws, clauses
-    )
+    return Stepper(float(dt), float(eps), starts, lag, load(source), constants, system.noise_dim, draws, clauses)
 
 
-@kernel(forceinline=True, _nrt=False)
+@inline
 def _list_lanes(bits: int, listed: np.ndarray) -> int:
     count = 0
     while bits:
@@ -59,7 +58,7 @@ def _list_lanes(bits: int, listed: np.ndarray) -> int:
     return count
 
 
-@kernel(_nrt=False)
+@part
 def _turn_over(
     x: np.ndarray,
     frames: np.ndarray,
@@ -102,7 +101,7 @@ def _turn_over(
     return earliest + steps, queued + count
 
 
-@kernel(forceinline=True, _nrt=False)
+@inline
 def _bridge(frames: np.ndarray, row: int, totals: np.ndarray, first: np.uint64, steps: int) -> None:
     """Condition the normals from `row` on: with those of the `steps` - 1 steps to come, they will sum to `totals`."""
     share = 1 / steps
@@ -130,34 +129,34 @@ def advance(
     """
     chains, walkers, n = x.shape
     m, walls, draws = stepper.noise_dim, stepper.clauses.shape[1], stepper.draws
-    exits = np.zeros((chains, walkers), np.int64)
-    times = np.empty((chains, walkers))
-    lost = np.zeros((chains, walkers), np.bool_)
+    exits = zeros((chains, walkers), np.int64)
+    times = empty((chains, walkers), np.float64)
+    lost = zeros((chains, walkers), np.bool_)
     for chain in range(chains):
         for k in range(walkers):
             times[chain, k] = math.inf
 
     rows = n + draws + 1 + walls * (2 + m)
     # Frames start on a cache line, so that no vector straddles two.
-    storage = np.zeros(chains * rows * LANES + 8)
+    storage = zeros(chains * rows * LANES + 8, np.float64)
     skip = -(np.int64(storage.ctypes.data) // 8) % 8
     cells = storage[skip : skip + chains * rows * LANES]
     frames = cells.reshape((chains, rows, LANES))
-    constants = np.empty((chains, 3 + len(stepper.constants)))
+    constants = empty((chains, 3 + len(stepper.constants)), np.float64)
     for chain in range(chains):
         constants[chain, 0], constants[chain, 1] = (chain + 1) * stepper.dt, stepper.eps
         constants[chain, 2] = (chain + 1) * SAFE
         for i in range(len(stepper.constants)):
             constants[chain, 3 + i] = stepper.constants[i]
-    bend, left, ends = np.empty(m), np.empty(walls), np.empty((DEPTH, walls))
+    bend, left, ends = empty(m, np.float64), empty(walls, np.float64), empty((DEPTH, walls), np.float64)
     noise_key, crossing_key, start_key = mix(key, 0), mix(key, 1), mix(key, 2)
 
     size = draws * LANES
-    pool = np.empty(2 * size * max(1, POOL_ROWS // (2 * draws)), np.float32)
-    bits, used = np.empty(len(pool) // 2, np.uint64), len(pool)
+    pool = empty(2 * size * max(1, POOL_ROWS // (2 * draws)), np.float32)
+    bits, used = empty(len(pool) // 2, np.uint64), len(pool)
 
-    owner, listed, begun = np.empty(LANES, np.uint64), np.empty(LANES, np.uint64), np.zeros(LANES, np.int64)
-    running = np.zeros(2, np.int64)  # for each chain, one bit for each lane
+    owner, listed, begun = empty(LANES, np.uint64), empty(LANES, np.uint64), zeros(LANES, np.int64)
+    running = zeros(2, np.int64)  # for each chain, one bit for each lane
     tick, deadline, queued = 0, 0, 0
     while True:
         if tick >= deadline:

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ldp.sampling.arrays import empty
 from ldp.sampling.jit import kernel
 from ldp.sampling.lanes import LANES
 from ldp.sampling.weighted_ensemble.coordinates import Coordinates, rows_of
@@ -56,7 +57,7 @@ def locate(bins: Bins, frames: np.ndarray, colour: np.ndarray) -> np.ndarray:
     """The bin of each walker, whose `colour` is first updated in place if it is in a well's core."""
     wells, n = len(bins.coordinates.wells), bins.coordinates.wells.shape[1] - 1
     walkers, axes = len(colour), bins.rows.shape[1]
-    found, first = np.empty(walkers, np.uint32), n + bins.coordinates.expressions
+    found, first = empty(walkers, np.uint32), n + bins.coordinates.expressions
     for i in range(walkers if wells > 1 else 0):
         nearest = float(n)
         for well in range(wells):
@@ -74,7 +75,7 @@ def locate(bins: Bins, frames: np.ndarray, colour: np.ndarray) -> np.ndarray:
             found[i] = u
         return found
 
-    rarest, cells = np.empty(LANES, np.float32), np.empty(LANES, np.uint32)
+    rarest, cells = empty(LANES, np.float32), empty(LANES, np.uint32)
     rarity, label = bins.rarity.ravel(), bins.label.ravel()
     for block in range(len(frames)):
         start = np.uint64(block * LANES)

@@ -9,7 +9,8 @@ import sympy as sp
 import xarray as xr
 
 from ldp.model.system import System
-from ldp.sampling.jit import kernel
+from ldp.sampling.arrays import empty
+from ldp.sampling.jit import kernel, part
 from ldp.sampling.lanes import LANES, call_step
 from ldp.sampling.program import Program, load
 
@@ -41,7 +42,7 @@ def compile_expressions(system: System, expressions: Sequence[sp.Expr], network:
     program = Program(list(system.p))
     program.read(0, system.x)
     program.write(system.dim, [*expressions, *([] if network is None else [_learned(program, system, network)])])
-    return load(program.source(clearance=sp.Float(1e9), soundness=sp.Float(0))).address
+    return load(program.source(clearance=sp.Float(1e9), soundness=sp.Float(0)))
 
 
 def _learned(program: Program, system: System, data: xr.Dataset) -> sp.Expr:
@@ -58,12 +59,12 @@ def make_coordinates(
     system: System, address: int, expressions: int, wells: np.ndarray, facets: Sequence[Facets]
 ) -> Coordinates:
     """`address` is that of the compiled expressions, and `expressions` their number."""
-    score, value = (np.vstack([np.empty((0, system.dim + 1)), *(f[part] for f in facets)]) for part in range(2))
+    score, value = (np.vstack([np.empty((0, system.dim + 1)), *(f[k] for f in facets)]) for k in range(2))
     ends = np.cumsum([0, *(len(f.score) for f in facets)])
     return Coordinates(address, np.array(system.parameter_values), expressions, np.array(wells), score, value, ends)
 
 
-@kernel
+@part
 def _affine(frames: np.ndarray, block: int, row: int, slopes: np.ndarray, k: int, terms: int) -> None:
     slope, constant = slopes[k, 0], slopes[k, -1]
     for lane in range(LANES):
@@ -81,7 +82,7 @@ def measure(coordinates: Coordinates, x: np.ndarray) -> np.ndarray:
     wells, sets, value = len(coordinates.wells), len(coordinates.ends) - 1, coordinates.value
     maps, first = coordinates.wells.reshape((wells * (n + 1), n + 1)), n + coordinates.expressions
     trial, least = first + wells + sets, first + wells + sets + 1
-    frames = np.empty(((walkers + LANES - 1) // LANES, least + 1, LANES))
+    frames = empty(((walkers + LANES - 1) // LANES, least + 1, LANES), np.float64)
     for block in range(len(frames)):
         for i in range(n):
             for lane in range(LANES):

@@ -11,7 +11,7 @@ from statistics import NormalDist
 import numpy as np
 from numpy.polynomial import chebyshev
 
-from ldp.sampling.jit import inline, kernel
+from ldp.sampling.jit import inline, part
 from ldp.sampling.maths import log, polynomial
 from ldp.sampling.random import mix
 
@@ -44,7 +44,7 @@ def strides(noises: int) -> np.ndarray:
     return (2**32 * np.array([(math.sqrt(5) - 1) / 2, *islice(roots, noises - 1)])).astype(np.int64)
 
 
-@kernel
+@part
 def fill_totals(totals: np.ndarray, alphas: np.ndarray, steps: int, key: np.uint64) -> None:
     """Fill `totals` (noise, walker) with sums of `steps` standard normals."""
     for j in range(len(totals)):

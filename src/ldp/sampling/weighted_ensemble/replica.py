@@ -4,13 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ldp.sampling.arrays import empty, zeros
 from ldp.sampling.jit import kernel
 from ldp.sampling.lanes import LANES
 from ldp.sampling.random import mix
 from ldp.sampling.stepper import Stepper, advance
-from ldp.sampling.weighted_ensemble import bins as binning
-from ldp.sampling.weighted_ensemble import coordinates, lattice
-from ldp.sampling.weighted_ensemble import selection as selecting
 from ldp.sampling.weighted_ensemble.bins import Bins, Ensemble, locate
 from ldp.sampling.weighted_ensemble.coordinates import measure
 from ldp.sampling.weighted_ensemble.lattice import fill_totals
@@ -46,7 +44,7 @@ class Record(NamedTuple):
     colour: np.ndarray
 
 
-@kernel(uses=[binning.__file__, coordinates.__file__, lattice.__file__, selecting.__file__])
+@kernel
 def simulate(
     stepper: Stepper, bins: Bins, selection: Selection, schedule: Schedule, initial: Ensemble, key: np.uint64
 ) -> Record:
@@ -56,32 +54,37 @@ def simulate(
     """
     walkers, n, size, colours = selection.walkers, initial.x.shape[1], len(bins.colour), len(bins.rows)
     slots, shots, counted = schedule.slots, schedule.frames + 1, size if schedule.counting else 0
-    held, reward, flows = np.zeros((slots, colours)), np.zeros((slots, colours)), np.zeros((slots, colours, colours))
-    lost, jumps, moves = np.zeros(1 + n), np.zeros((2, size)), np.zeros((2, counted, counted))
-    shot_x, shot_weight = np.zeros((shots, walkers, n)), np.zeros((shots, walkers))
-    shot_colour = np.zeros((shots, walkers), np.uint32)
+    held = zeros((slots, colours), np.float64)
+    reward = zeros((slots, colours), np.float64)
+    flows = zeros((slots, colours, colours), np.float64)
+    lost = zeros(1 + n, np.float64)
+    jumps = zeros((2, size), np.float64)
+    moves = zeros((2, counted, counted), np.float64)
+    shot_x = zeros((shots, walkers, n), np.float64)
+    shot_weight = zeros((shots, walkers), np.float64)
+    shot_colour = zeros((shots, walkers), np.uint32)
     interval, heaviest_lost, shot = schedule.steps * stepper.dt, 0.0, 0
 
     x, weight, colour = initial.x.copy(), initial.weight.copy(), initial.colour.copy()
     frames = measure(bins.coordinates, x)
     found = locate(bins, frames, colour)
-    parents, shared = np.empty(0, np.uint32), np.empty(0)
+    parents, shared = empty(0, np.uint32), empty(0, np.float64)
     for iteration in range(schedule.iterations + 1):
         selecting = iteration == 0 or not selection.trivial
-        groups = np.zeros(len(found), np.uint32) if selection.trivial else found
+        groups = zeros(len(found), np.uint32) if selection.trivial else found
         if selecting:
-            targets = np.empty(len(found) if selection.targeted >= 0 else 0)
+            targets = empty(len(found) if selection.targeted >= 0 else 0, np.float64)
             for i in range(len(targets)):
                 targets[i] = frames[i // LANES, selection.targeted, i % LANES]
             parents, shared = select(selection, groups, weight, targets, mix(key, 3 * iteration))
-            weight = np.empty(walkers)
+            weight = empty(walkers, np.float64)
             for i in range(walkers):
                 weight[i] = shared[groups[parents[i]]]
         else:
             for i in range(walkers):
                 parents[i] = i
         old_x, old_colour = x, colour
-        x, colour = np.empty((walkers, n)), np.zeros(walkers, np.uint32)
+        x, colour = empty((walkers, n), np.float64), zeros(walkers, np.uint32)
         for j in range(n):
             for i in range(walkers):
                 x[i, j] = old_x[parents[i], j]

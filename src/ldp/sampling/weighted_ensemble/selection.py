@@ -8,7 +8,8 @@ from typing import NamedTuple, get_args
 
 import numpy as np
 
-from ldp.sampling.jit import inline, kernel
+from ldp.sampling.arrays import empty, zeros
+from ldp.sampling.jit import inline, part
 from ldp.sampling.random import mix, uniform
 from ldp.sampling.weighted_ensemble.options import Resampler
 
@@ -34,13 +35,13 @@ def _offset(key: np.uint64, i: int) -> float:
     return 2.0**-27 + uniform(key, i) * (1 - 2.0**-26)
 
 
-@kernel
+@part
 def allocate(totals: np.ndarray, shares: np.ndarray, walkers: int, min_weight: float, key: np.uint64) -> np.ndarray:
     """The number of walkers for each bin: one if it is occupied, and the rest in proportion to `shares`.
 
     A bin lighter than `min_weight` is not split, so no weight can fall below min_weight / walkers.
     """
-    counts, claims = np.zeros(len(totals), np.int64), np.zeros(len(totals))
+    counts, claims = zeros(len(totals), np.int64), zeros(len(totals), np.float64)
     spare, claimed, heaviest = walkers, 0.0, 0
     for u in range(len(totals)):
         if totals[u] > 0:
@@ -56,10 +57,13 @@ def allocate(totals: np.ndarray, shares: np.ndarray, walkers: int, min_weight: f
     return counts
 
 
-@kernel
+@part
 def _multinomial(bins: np.ndarray, expected: np.ndarray, size: int, key: np.uint64, copies: np.ndarray) -> None:
     """Add to `copies` independent draws. The sorted uniforms of a bin come one by one, each the least of those left."""
-    end, left, point, reached = np.zeros(size), np.empty(size, np.int64), np.empty(size), np.zeros(size)
+    end = zeros(size, np.float64)
+    left = empty(size, np.int64)
+    point = empty(size, np.float64)
+    reached = zeros(size, np.float64)
     for i in range(len(bins)):
         end[bins[i]] += expected[i]
     for u in range(size):
@@ -75,7 +79,7 @@ def _multinomial(bins: np.ndarray, expected: np.ndarray, size: int, key: np.uint
             point[u] = min(point[u] + (end[u] - point[u]) * gap, end[u])
 
 
-@kernel
+@part
 def resample(
     resampler: int, bins: np.ndarray, weights: np.ndarray, totals: np.ndarray, counts: np.ndarray, key: np.uint64
 ) -> np.ndarray:
@@ -83,7 +87,9 @@ def resample(
 
     From the least noisy: systematic, stratified, residual, multinomial. Each takes one pass or two, and no sorting.
     """
-    copies, density, position = np.empty(len(bins), np.int64), np.zeros(len(totals)), np.zeros(len(totals))
+    copies = empty(len(bins), np.int64)
+    density = zeros(len(totals), np.float64)
+    position = zeros(len(totals), np.float64)
     for u in range(len(totals)):
         if totals[u] > 0:
             density[u] = counts[u] / totals[u]
@@ -94,14 +100,14 @@ def resample(
             position[bins[i]] = after = before + weights[i] * density[bins[i]]
             copies[i] = int(after) - int(before)
     elif resampler == STRATIFIED:
-        passed = np.zeros(len(totals), np.int64)
+        passed = zeros(len(totals), np.int64)
         for i in range(len(bins)):
             u = bins[i]
             position[u] += weights[i] * density[u]
             below = int(position[u] + _offset(mix(key, u), int(position[u])))
             copies[i], passed[u] = below - passed[u], below
     else:
-        expected = np.empty(len(bins))
+        expected = empty(len(bins), np.float64)
         for i in range(len(bins)):
             mean = weights[i] * density[bins[i]]
             copies[i] = int(mean + 1e-12) if resampler == RESIDUAL else 0
@@ -110,13 +116,13 @@ def resample(
     return copies
 
 
-@kernel
+@part
 def select(
     selection: Selection, bins: np.ndarray, weights: np.ndarray, targets: np.ndarray, key: np.uint64
 ) -> tuple[np.ndarray, np.ndarray]:
     """The parent of each new walker, and the weight of a new walker in each bin. `targets` may be empty."""
     size = len(selection.base)
-    totals, shares = np.zeros(size), np.zeros(size)
+    totals, shares = zeros(size, np.float64), zeros(size, np.float64)
     for i in range(len(bins)):
         totals[bins[i]] += weights[i]
     for i in range(len(targets)):
@@ -127,7 +133,7 @@ def select(
     copies = resample(selection.resampler, bins, weights, totals, counts, mix(key, 1))
 
     # Four copies are written whatever the count, because a branch on it could not be predicted.
-    parents, born = np.zeros(selection.walkers + 4, np.uint32), np.uint64(0)
+    parents, born = zeros(selection.walkers + 4, np.uint32), np.uint64(0)
     for i in range(len(bins)):
         for j in range(4):
             parents[born + np.uint64(j)] = i
