@@ -1,1 +1,1 @@
-"""Figures, made from a study's NetCDF files alone."""
+"""Figures. Each is a function of results that takes `ax` and returns the axes that it drew on."""

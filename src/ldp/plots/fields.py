@@ -8,125 +8,174 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from ldp.engine.case_results import CaseResults
-from ldp.plots.plane import instantons, mark_fixed_points, mesh, name_axes, shade_target, window
-from ldp.plots.style import BLUE, EPS, GREEN, GREY, INK, RED, Drawings, legend_below, panels, text
+from ldp.model.system import System
+from ldp.plots import labels, plane
+from ldp.plots.canvas import Drawn, NothingToDraw, Where, canvas, drawn
+from ldp.plots.style import BLUE, GREEN, GREY, INK, RED
 
-_PARTS = (r"gradient part, $-a\nabla V/2$", r"rotation, $l = b + a\nabla V/2$")
+_ARROWS = 14
+"""Along each axis, in a panel of the drift's decomposition."""
+_NO_ROTATION = 1e-4
+"""A part of the drift that is below this share of the whole is the network's error."""
+_FEWEST_NODES = 10
+"""A grid with no more nodes than this in the trained region shows nothing."""
 
 
-def phase_portrait(case: CaseResults) -> Drawings:
-    """The flow with its fixed points, targets and paths; beside it, the two parts that the best network finds."""
-    system, box = case.system, window(case)
+def phase_portrait(case: CaseResults, ax: Where = None) -> Drawn:
+    """The flow with its fixed points, separatrix, targets and paths; then the two parts that the network finds."""
+    system = case.system
     if system.dim > 2:
-        return
+        raise NothingToDraw(f"a phase portrait needs one or two variables, and there are {system.dim}; see `paths`")
+    box = plane.window(case, other_states=True)
     learned = _trained(case) if system.dim == 2 else None
-    figure, axes = panels(1 if learned is None else 3, height=3.3)
-    if system.dim == 1:
-        x = mesh(box, 400)[:, 0]
-        axes[0].axhline(0, color=GREY, linewidth=0.6)
-        axes[0].plot(x, system.drift(x[:, None]), color=BLUE)
-        axes[0].set(xlabel=text(system.variables[0]), ylabel="drift, $b$", xlim=box[0])
-    else:
-        _streamlines(axes[0], mesh(box, 50), system.drift(mesh(box, 50)), "0.7")
-        for path in (path for result in instantons(case) for path in result["path"].values):
-            axes[0].plot(*path.T, color=RED, linewidth=1.6, label="most probable path", zorder=4)
-        axes[0].set(title="drift, $b$", xlim=box[0], ylim=box[1])
-        name_axes(axes[0], system)
-    for given in case.exits:
-        shade_target(axes[0], given.target, box)
-    mark_fixed_points(axes[0], case, box)
-    if learned is not None:
-        points, covered = learned["position"].values.swapaxes(0, 1), learned.where(learned["covered"])
-        parts = covered["drift"] - covered["l"], covered["l"]
-        for panel, part, title, colour in zip(axes[1:], parts, _PARTS, (BLUE, GREEN), strict=True):
-            panel.contour(*points.transpose(2, 0, 1), covered["V"].T, 8, colors="0.8", linewidths=0.6)
-            if np.abs(part).max() > 1e-4 * np.abs(covered["drift"]).max():
-                _streamlines(panel, points, part.values.swapaxes(0, 1), colour)
-            else:
-                title += " (zero)"
-            mark_fixed_points(panel, case, np.stack([points[0, 0], points[-1, -1]], axis=1))
-            panel.set(title=title)
-            name_axes(panel, system)
-        axes[1].plot([], [], color="0.8", label="levels of the learned $V$")
-    legend_below(figure)
-    yield "phase_portrait", figure
+    with canvas(ax, 1 if learned is None else 3) as axes, np.errstate(all="ignore"):
+        points = plane.fixed_points_in(case, box)
+        if system.dim == 1:
+            _drift_on_a_line(axes[0], system, box)
+        else:
+            _flow_in_the_plane(axes[0], case, points, box)
+        for given in case.exits:
+            plane.shade_target(axes[0], given.target, box)
+        plane.mark_fixed_points(axes[0], system, points, box)
+        if learned is not None and len(axes) > 1:
+            axes[0].set_title("drift, $b$")
+            _decomposition(axes[1:], system, learned, points)
+    return drawn(axes)
 
 
-def _streamlines(axes: Axes, points: np.ndarray, field: np.ndarray, colour: Any) -> None:
-    u, v = np.ma.masked_invalid(field).transpose(2, 0, 1)
-    axes.streamplot(points[0, :, 0], points[:, 0, 1], u, v, color=colour, density=0.8, linewidth=0.6, arrowsize=0.7)
+def _drift_on_a_line(axes: Axes, system: System, box: np.ndarray) -> None:
+    (variable,) = system.variables
+    x = plane.mesh(box, 400)
+    axes.axhline(0, color=GREY, linewidth=0.6)
+    axes.plot(x, system.drift(x), color=BLUE)
+    speed = labels.per(labels.unit(system, variable), labels.unit(system, "time"))
+    axes.set(xlabel=labels.axis(system, variable), ylabel=labels.with_unit("drift, $b$", speed), xlim=box[0])
+
+
+def _flow_in_the_plane(axes: Axes, case: CaseResults, points: list[np.ndarray], box: np.ndarray) -> None:
+    system = case.system
+    nodes = plane.mesh(box, 40)
+    u, v = np.ma.masked_invalid(system.drift(nodes)).transpose(2, 0, 1)
+    earlier = set(axes.patches)
+    axes.streamplot(nodes[0, :, 0], nodes[:, 0, 1], u, v, color="0.72", density=0.65, linewidth=0.6, arrowsize=0.7)
+    for arrow in set(axes.patches) - earlier:
+        arrow.set_in_layout(False)  # they lie inside the axes, and measuring them costs more than drawing them
+    for result in plane.instantons(case):
+        for path in result["path"].values[: result["paths"].item()]:
+            axes.plot(*path.T, color=RED, linewidth=1.6, label="most probable path", zorder=4)
+    plane.draw_separatrices(axes, system, points, box)
+    axes.set(xlim=box[0], ylim=box[1])
+    plane.name_axes(axes, system)
+
+
+def _decomposition(axes: list[Axes], system: System, learned: xr.Dataset, points: list[np.ndarray]) -> None:
+    """Arrows over the levels of V. Both panels have one scale, so that the parts' sizes can be compared."""
+    covered = learned["covered"].values
+    nodes = learned["position"].values
+    drift = np.where(covered[..., None], learned["drift"].values, np.nan)
+    rotation = np.where(covered[..., None], learned["l"].values, np.nan)
+    box = np.stack([nodes[0, 0], nodes[-1, -1]], axis=1)
+    parts = [
+        (r"gradient part, $-a\nabla V/2$", drift - rotation, BLUE),
+        (r"rotation, $l = b + a\nabla V/2$", rotation, GREEN),
+    ]
+    sizes = [np.linalg.norm(part / np.ptp(box, axis=1), axis=-1) for _, part, _ in parts]
+    scale = _ARROWS * max(np.nanquantile(size, 0.85) for size in sizes)
+    every = slice(None, None, max(len(nodes) // _ARROWS, 1))
+    for panel, (title, part, colour), size in zip(axes, parts, sizes, strict=False):
+        levels = np.where(covered, learned["V"].values, np.nan)
+        panel.contour(*nodes.transpose(2, 0, 1), levels, 8, colors="0.8", linewidths=0.6)
+        if np.nanmax(size) > _NO_ROTATION * np.nanmax(sizes):
+            arrows = (*nodes[every, every].transpose(2, 0, 1), *part[every, every].transpose(2, 0, 1))
+            panel.quiver(*arrows, color=colour, angles="xy", scale_units="xy", scale=scale, pivot="mid", zorder=3)
+        else:
+            title += " (zero)"
+        plane.mark_fixed_points(panel, system, points, box)
+        panel.set(title=title, xlim=box[0], ylim=box[1])
+        plane.name_axes(panel, system)
+    axes[0].plot([], [], color="0.8", label="levels of the learned $V$")
 
 
 def _trained(case: CaseResults) -> xr.Dataset | None:
     """The best network's fields, unless training failed to converge: its picture would mislead."""
-    fields, network = case.of_best_network("assess"), case.of_best_network("train")
-    if fields is None or network is None or network["status"] != "ok":
+    fields = case.of_best_network("assess")
+    network = case.of_best_network("train")
+    if fields is None or network is None or network["status"].item() != "ok":
         return None
-    return fields if fields["V"].where(fields["covered"]).count() > 10 else None
+    known = fields["covered"].values & np.isfinite(fields["V"].values)
+    return fields if known.sum() > _FEWEST_NODES else None
 
 
-def _map(axes: Axes, case: CaseResults, field: xr.DataArray, title: str, levels: Any = 14, **colours: Any) -> None:
-    filled = axes.contourf(field["grid_x"], field["grid_y"], field.T, levels, **colours)
-    axes.figure.colorbar(filled, ax=axes, pad=0.02, aspect=25)
-    axes.set(title=title)
+def _map(axes: Axes, system: System, field: xr.DataArray, label: str, levels: Any = 12, **colours: Any) -> None:
+    filled = axes.contourf(field["grid_x"].values, field["grid_y"].values, field.values.T, levels, **colours)
+    axes.figure.colorbar(filled, ax=axes, label=label, pad=0.02, aspect=25, ticks=MaxNLocator(5))
     axes.locator_params("x", nbins=4)
-    name_axes(axes, case.system)
-    if case.system.dim > 2:
-        axes.figure.suptitle("In the plane through the attractor", fontsize=9)
+    plane.name_axes(axes, system)
+    if system.dim > 2:
+        axes.set_title("plane through the attractor")
 
 
-def quasipotential(case: CaseResults) -> Drawings:
-    """The learned V and, where the study gives it, the true V and their difference."""
+def quasipotential(case: CaseResults, ax: Where = None) -> Drawn:
+    """The learned V and, where the system gives it, the true V and their difference."""
+    system = case.system
     if (fields := _trained(case)) is None:
-        return
-    learned, exact = (fields[name].where(fields["covered"]) for name in ("V", "exact_V"))
-    known, difference = bool(exact.count()), learned - exact
-    if case.system.dim == 1:
-        figure, axes = panels(1 + known)
-        if known:
-            axes[0].plot(exact["grid_x"], exact, color=INK, label="true")
-            axes[1].plot(exact["grid_x"], difference, ".-", color=RED, markersize=2)
-            axes[1].set(xlabel=text(case.system.variables[0]), ylabel="learned $V$ minus true $V$")
-        axes[0].plot(learned["grid_x"], learned, color=RED, linestyle="--" if known else "-", label="learned")
-        axes[0].set(xlabel=text(case.system.variables[0]), ylabel="quasipotential, $V$")
-        axes[0].legend()
-    else:
-        figure, axes = panels(3 if known else 1, height=2.8 if known else 3.3)
-        _map(axes[0], case, learned.clip(0), "learned $V$", cmap="mako_r")
-        if known:
-            _map(axes[1], case, exact, "true $V$", cmap="mako_r")
-            largest = float(np.abs(difference).max())
-            _map(axes[2], case, difference, "difference", cmap="vlag", vmin=-largest, vmax=largest)
-    yield "quasipotential", figure
-
-
-def wkb_density(case: CaseResults) -> Drawings:
-    """The prefactor C, and the stationary density at the study's largest eps."""
-    wkb, system = case.find("density"), case.system
-    if wkb is None or wkb["status"] != "ok":
-        return
-    eps = case.tables["answers"]["eps"].max()
-    log_density = np.log10(wkb["C"]) - system.dim / 2 * np.log10(eps) - wkb["V"] / eps / np.log(10)
-    titles = (
-        rf"WKB prefactor, ${EPS}^{{n/2}}\,C(x)$",
-        rf"$\log_{{10}}$ of the stationary density at ${EPS} = {eps:.3g}$",
-    )
-    figure, axes = panels(2)
-    top = 1.1 * float(wkb["C"].quantile(0.98))
+        raise NothingToDraw("the quasipotential needs a network that converged; add `learned` to the methods")
+    learned = fields["V"].where(fields["covered"])
+    exact = fields["exact_V"].where(fields["covered"])
+    is_known = bool(exact.count())
+    difference = labels.action_axis(system, "learned $V$ minus true $V$")
     if system.dim == 1:
-        for panel, field, title in zip(axes, (wkb["C"], log_density), titles, strict=True):
-            panel.plot(wkb["grid_x"], field, color=BLUE)
-            panel.set(xlabel=text(system.variables[0]), title=title)
-        axes[0].set_ylim(0, top)
-    else:
-        _map(
-            axes[0],
-            case,
-            wkb["C"],
-            titles[0],
-            cmap="crest",
-            levels=MaxNLocator(14).tick_values(0, top),
-            extend="max",
-        )
-        _map(axes[1], case, log_density, titles[1], cmap="rocket_r")
-    yield "wkb_density", figure
+        along = labels.axis(system, system.variables[0])
+        with canvas(ax, 2 if is_known else 1) as axes:
+            if is_known:
+                axes[0].plot(exact["grid_x"], exact, color=INK, label="true")
+            axes[0].plot(learned["grid_x"], learned, color=RED, linestyle="--" if is_known else "-", label="learned")
+            axes[0].set(xlabel=along, ylabel=labels.action_axis(system, "quasipotential, $V$"))
+            if len(axes) > 1:
+                axes[1].plot(exact["grid_x"], learned - exact, color=RED)
+                axes[1].set(xlabel=along, ylabel=difference)
+        return drawn(axes)
+    with canvas(ax, 3 if is_known else 1, height=2.7 if is_known else 3.3) as axes:
+        _map(axes[0], system, learned.clip(0), labels.action_axis(system, "learned $V$"), cmap="YlGnBu")
+        if len(axes) > 1:
+            _map(axes[1], system, exact, labels.action_axis(system, "true $V$"), cmap="YlGnBu")
+        if len(axes) > 2:
+            largest = float(np.abs(learned - exact).max())
+            _map(axes[2], system, learned - exact, difference, cmap="RdBu_r", vmin=-largest, vmax=largest)
+    return drawn(axes)
+
+
+def wkb_density(case: CaseResults, ax: Where = None, eps: float | None = None) -> Drawn:
+    """The stationary density of the well at `eps`, by default the largest asked for; then its prefactor C."""
+    system = case.system
+    wkb = case.find("density")
+    if wkb is None:
+        raise NothingToDraw("the WKB density needs a trained network; add `learned` to the methods")
+    if wkb["status"].item() != "ok":
+        raise NothingToDraw(f"there is no WKB density: {wkb['note'].item()}")
+    level = float(case.tables["answers"]["eps"].max()) if eps is None else eps
+    if not level > 0:
+        raise ValueError(f"`eps` must be positive, and it is {level}")
+    prefactor = wkb["C"] * level ** (-system.dim / 2)
+    log_density = np.log10(prefactor) - wkb["V"] / level / np.log(10)
+    volume = " ".join(labels.grouped(unit) for name in system.variables if (unit := labels.unit(system, name)))
+    unit = labels.per("", volume)
+    prefactor_label = labels.with_unit("WKB prefactor, $C$", unit)
+    top = 1.1 * float(np.nanquantile(prefactor.values, 0.98))
+    with canvas(ax, 2, height=3.0) as axes:
+        if system.dim == 1:
+            along = labels.axis(system, system.variables[0])
+            axes[0].plot(wkb["grid_x"], log_density, color=BLUE)
+            axes[0].set(xlabel=along, ylabel=labels.with_unit("stationary density", unit))
+            labels.decades(axes[0])
+            if len(axes) > 1:
+                axes[1].plot(wkb["grid_x"], prefactor, color=BLUE)
+                axes[1].set(xlabel=along, ylabel=prefactor_label, ylim=(0, top))
+        else:
+            _map(axes[0], system, log_density, labels.with_unit(r"$\log_{10}$ stationary density", unit), cmap="YlOrRd")
+            if len(axes) > 1:
+                levels = MaxNLocator(12).tick_values(0, top)
+                _map(axes[1], system, prefactor, prefactor_label, levels, cmap="YlGnBu", extend="max")
+        for panel in axes:
+            panel.set_title(", ".join(filter(None, [labels.setting(system, "eps", level), panel.get_title()])))
+    return drawn(axes)

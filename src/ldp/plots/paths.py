@@ -1,5 +1,6 @@
-"""Most probable paths, from the instanton and from the best network, and the landscape along them."""
+"""Most probable paths, from `refined` and from the best network, and the quasipotential along them."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,52 +9,90 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
+from matplotlib.ticker import MaxNLocator
 
-from ldp.engine.case_results import CaseResults
+from ldp.engine.case_results import CaseResults, ExitName
 from ldp.model.system import System
-from ldp.plots.plane import mark_fixed_points, name_axes, shade_target, window
-from ldp.plots.style import BLUE, COLOURS, GREY, INK, METHODS, RED, Drawings, legend_below, panels, text
+from ldp.plots import labels, plane
+from ldp.plots.canvas import Drawn, NothingToDraw, Where, canvas, drawn
+from ldp.plots.style import BLUE, COLOURS, GREY, INK, METHODS, RED
 
-_MOST_NAMED = 6
+_LOWEST = METHODS["refined"] | {"label": "most probable path"}
 _HIGHER: dict[str, Any] = {"label": "less probable channel", "color": BLUE, "linewidth": 0.9}
-_STYLES = METHODS["refined"] | {"label": "instanton"}, METHODS["learned"]
+_LEARNED = METHODS["learned"] | {"label": "learned path"}
+_PROGRESS = "fraction of the path"
 
 
-def paths(case: CaseResults) -> Drawings:
-    system, box = case.system, window(case)
-    for given in case.exits:
-        instanton = case.find("instanton", exit=given.name)
-        if instanton is None or not instanton.sizes["channel"]:
-            continue
-        learned = case.of_best_network("learned", exit=given.name)
-        drawn = [instanton, *([learned] if learned is not None and learned["status"] == "ok" else [])]
-        figure, axes = panels(min(system.dim, 2), height=3.3)
-        for result, style in zip(drawn, _STYLES, strict=False):
-            for i, (path, action) in enumerate(zip(result["path"].values, result["path_action"].values, strict=True)):
-                look = style if i < result["paths"] or result is learned else _HIGHER
-                axes[-1].plot(path[:, 0] if system.dim == 1 else _progress(system, path), action, **look)
-                if system.dim == 2:
-                    axes[0].plot(*path.T, **look)
-        along = text(system.variables[0]) if system.dim == 1 else "fraction of the path"
-        axes[-1].set(xlabel=along, ylabel="$V$ along the path")
-        if system.dim > 2:
-            _components(axes[0], system, drawn)
-        else:
-            shade_target(axes[0], given.target, box)
+@dataclass(frozen=True)
+class _Path:
+    points: np.ndarray
+    action: np.ndarray
+    look: dict[str, Any]
+
+
+def paths(case: CaseResults, given: ExitName, ax: Where = None) -> Drawn:
+    """The paths in the plane, or variable by variable; then V along them. In one variable, V against the position."""
+    system = case.system
+    instanton = case.find("instanton", exit=given.name)
+    found = _found(instanton, case.of_best_network("learned", exit=given.name))
+    if not found:
+        cause = "add `refined` to the methods" if instanton is None else instanton["note"].item()
+        raise NothingToDraw(f"there is no path for the exit '{given.name}': {cause}")
+    box = plane.window(case)
+    with canvas(ax, min(system.dim, 2)) as axes, np.errstate(all="ignore"):
+        if system.dim == 1:
+            _actions(axes[0], system, found)
+            plane.shade_target(axes[0], given.target, box)
             axes[0].set_xlim(box[0])
-        if system.dim == 2:
-            _ends(axes[0], instanton)
-            mark_fixed_points(axes[0], case, box)
-            name_axes(axes[0], system)
-            axes[0].set_ylim(box[1])
-        figure.suptitle(f"Most probable path of exit {text(given.name)}", fontsize=10)
-        legend_below(figure)
-        yield f"paths_{given.file}", figure
+        elif system.dim == 2:
+            _in_the_plane(axes[0], case, found, box)
+            plane.shade_target(axes[0], given.target, box)
+            if instanton is not None and "descent" in instanton:
+                _ends(axes[0], instanton)
+        else:
+            _components(axes[0], system, found)
+        if len(axes) > 1:
+            _actions(axes[1], system, found)
+        axes[0].set_title(labels.title(case, given))
+    return drawn(axes)
 
 
-def _progress(system: System, path: np.ndarray) -> np.ndarray:
-    length = np.r_[0, np.cumsum(np.linalg.norm(np.diff(path, axis=0) / system.scales, axis=1))]
+def _found(instanton: xr.Dataset | None, learned: xr.Dataset | None) -> list[_Path]:
+    found = []
+    if instanton is not None and "path" in instanton:
+        for i, (points, action) in enumerate(_channels(instanton)):
+            found.append(_Path(points, action, _LOWEST if i < instanton["paths"].item() else _HIGHER))
+    if learned is not None and learned["status"].item() == "ok":
+        found += [_Path(points, action, _LEARNED) for points, action in _channels(learned)]
+    return found
+
+
+def _channels(result: xr.Dataset) -> list[tuple[np.ndarray, np.ndarray]]:
+    return list(zip(result["path"].values, result["path_action"].values, strict=True))
+
+
+def _progress(system: System, points: np.ndarray) -> np.ndarray:
+    length = np.r_[0, np.cumsum(np.linalg.norm(np.diff(points, axis=0) / system.scales, axis=1))]
     return length / length[-1]
+
+
+def _actions(axes: Axes, system: System, found: list[_Path]) -> None:
+    for path in found:
+        along = path.points[:, 0] if system.dim == 1 else _progress(system, path.points)
+        axes.plot(along, path.action, **path.look)
+    axes.set_xlabel(labels.axis(system, system.variables[0]) if system.dim == 1 else _PROGRESS)
+    axes.set_ylabel(labels.action_axis(system, "$V$ along the path"))
+
+
+def _in_the_plane(axes: Axes, case: CaseResults, found: list[_Path], box: np.ndarray) -> None:
+    system = case.system
+    for path in found:
+        axes.plot(*path.points.T, zorder=4, **path.look)
+    points = plane.fixed_points_in(case, box)
+    plane.draw_separatrices(axes, system, points, box)
+    plane.mark_fixed_points(axes, system, points, box)
+    plane.name_axes(axes, system)
+    axes.set(xlim=box[0], ylim=box[1])
 
 
 def _ends(axes: Axes, instanton: xr.Dataset) -> None:
@@ -63,17 +102,24 @@ def _ends(axes: Axes, instanton: xr.Dataset) -> None:
         axes.plot(*point, "*", color=RED, markersize=7, markeredgewidth=0, label="exit point", zorder=6)
 
 
-def _components(axes: Axes, system: System, results: list[xr.Dataset]) -> None:
+def _components(axes: Axes, system: System, found: list[_Path]) -> None:
     """Every variable along the lowest channel: named if they are few, and coloured by position if many."""
-    few = system.dim <= _MOST_NAMED
-    shades = ScalarMappable(Normalize(1, system.dim), colormaps["viridis"])
-    colours: Any = COLOURS if few else shades.to_rgba(np.arange(1, system.dim + 1))
-    path = results[0]["path"].values[0]
-    for name, values, colour in zip(system.variables, path.T, colours, strict=False):
-        axes.plot(_progress(system, path), values, color=colour, label=text(name).lstrip("_") if few else None)
-    for learned in results[1:]:
-        path = learned["path"].values[0]
-        axes.plot(_progress(system, path), path, color=INK, linestyle=METHODS["learned"]["linestyle"], linewidth=0.6)
-    if not few:
-        axes.figure.colorbar(shades, ax=axes, label="number of the variable", pad=0.02, aspect=25)
-    axes.set(xlabel="fraction of the path", ylabel="value of each variable")
+    lowest = found[0]
+    progress = _progress(system, lowest.points)
+    units = {labels.unit(system, name) for name in system.variables}
+    shared_unit = next(iter(units)) if len(units) == 1 else ""
+    if system.dim <= len(COLOURS):
+        for name, values, colour in zip(system.variables, lowest.points.T, COLOURS, strict=False):
+            label = labels.name(system, name) if shared_unit else labels.axis(system, name)
+            axes.plot(progress, values, color=colour, label=label.lstrip("_"))  # a legend leaves out `_name`
+    else:
+        shades = ScalarMappable(Normalize(1, system.dim), colormaps["viridis"])
+        for values, colour in zip(lowest.points.T, shades.to_rgba(np.arange(1, system.dim + 1)), strict=True):
+            axes.plot(progress, values, color=colour)
+        ticks = MaxNLocator(6, integer=True)
+        axes.figure.colorbar(shades, ax=axes, label="number of the variable", pad=0.02, aspect=25, ticks=ticks)
+    learned = next((path for path in found[1:] if path.look is _LEARNED), None)
+    if learned is not None:
+        dashes = _LEARNED["linestyle"]
+        axes.plot(_progress(system, learned.points), learned.points, color=INK, linestyle=dashes, linewidth=0.6)
+    axes.set(xlabel=_PROGRESS, ylabel=labels.with_unit("value of each variable", shared_unit))

@@ -1,30 +1,68 @@
-"""What figures of the state space share: the region shown, the targets, the fixed points and the paths."""
+"""What figures of the state space share: the region shown, the targets, the fixed points and the separatrix."""
+
+from itertools import islice
+from typing import Any
 
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
 from ldp.engine.case_results import CaseResults
+from ldp.landscape.attractors import stability
+from ldp.landscape.fixed_points import fixed_points_from
+from ldp.landscape.flow import steps
 from ldp.model.system import System
 from ldp.model.targets import Target
-from ldp.plots.style import INK, text
+from ldp.plots import labels
+from ldp.plots.style import INK, PALE, PURPLE
+
+_SAME_POINT = 1e-4
+"""Fixed points nearer to each other than this share of the window are one."""
+_GUESSES = {1: 40, 2: 7}
+"""Newton's method starts from this many points along each axis of the window, by the number of variables."""
+_SEPARATRIX_STEP = 0.01
+_SEPARATRIX_LENGTH = 12
+"""In widths of the window. A separatrix that winds about a cycle never leaves it."""
 
 
 def instantons(case: CaseResults) -> list[xr.Dataset]:
-    return [result for _, result in case.labelled("instanton")]
+    return [result for _, result in case.labelled("instanton") if "path" in result]
 
 
-def window(case: CaseResults) -> np.ndarray:
-    """Lower and upper ends, by variable, of a region that holds every path with a margin."""
+def window(case: CaseResults, *, other_states: bool = False) -> np.ndarray:
+    """Lower and upper ends, by variable, of a region that holds every path with a margin.
+
+    With `other_states` it also holds the stable states that the paths lead to.
+    """
     system = case.system
     points = [system.starts, system.attractor[None]]
+    points += [given.target.centre[None] for given in case.exits if given.target.centre is not None]
     action = 0.0
     for result in instantons(case):
-        points += [result[name].values.reshape(-1, system.dim) for name in ("path", "descent")]
+        points += [result[name].values.reshape(-1, system.dim) for name in ("path", "descent") if name in result]
         action = np.fmax(action, result["action"].item())
-    low, high = np.nanmin(np.vstack(points), axis=0), np.nanmax(np.vstack(points), axis=0)
+    spanned = np.vstack(points)
+    if other_states:
+        spanned = np.vstack([spanned, _next_states(case, spanned)])
+    low = np.nanmin(spanned, axis=0)
+    high = np.nanmax(spanned, axis=0)
     margin = np.maximum(0.2 * (high - low), 0.7 * np.sqrt(action or 1.0) * system.scales)
     return np.clip(np.stack([low - margin, high + margin], axis=1), system.bounds[:, :1], system.bounds[:, 1:])
+
+
+def _next_states(case: CaseResults, spanned: np.ndarray) -> np.ndarray:
+    """The stable state nearest to each exit point, apart from the attractor, unless it would dwarf the paths."""
+    system = case.system
+    reach = 4 * np.nanmax(np.linalg.norm((spanned - system.attractor) / system.scales, axis=1))
+    states = []
+    for result in instantons(case):
+        stable = result["fixed_points"].values[result["unstable_directions"].values == 0]
+        others = stable[np.linalg.norm((stable - system.attractor) / system.scales, axis=1) > _SAME_POINT * reach]
+        for point in result["exit_point"].values if len(others) else ():
+            distances = np.linalg.norm((others - point) / system.scales, axis=1)
+            if distances.min() < reach:
+                states.append(others[distances.argmin()])
+    return np.reshape(states, (-1, system.dim))
 
 
 def mesh(box: np.ndarray, size: int) -> np.ndarray:
@@ -32,20 +70,20 @@ def mesh(box: np.ndarray, size: int) -> np.ndarray:
     return np.stack(np.meshgrid(*(np.linspace(low, high, size) for low, high in box)), axis=-1)
 
 
-def name_axes(axes: Axes, system: System, shown: tuple[int, int] = (0, 1)) -> None:
-    axes.set(xlabel=text(system.variables[shown[0]]), ylabel=text(system.variables[shown[1]]))
+def name_axes(axes: Axes, system: System) -> None:
+    axes.set(xlabel=labels.axis(system, system.variables[0]), ylabel=labels.axis(system, system.variables[1]))
 
 
 def shade_target(axes: Axes, target: Target, box: np.ndarray) -> None:
-    """The target of a system in one or two dimensions, within `box`."""
+    """The target of a system in one or two variables, within `box`."""
     if target.kind == "basin":
         return
     if len(box) == 1:
         x = mesh(box, 1000)[:, 0]
         inside = target.contains(x[:, None])
-        axes.fill_between(
-            x, 0, 1, where=inside, transform=axes.get_xaxis_transform(), color="0.9", lw=0, label="target"
-        )
+        if inside.any():
+            across = axes.get_xaxis_transform()
+            axes.fill_between(x, 0, 1, where=inside, transform=across, color=PALE, lw=0, label="target", zorder=0)
         return
     points = mesh(box, 200)
     level = np.ma.masked_invalid(target.system.function(target.level)(points))
@@ -55,21 +93,60 @@ def shade_target(axes: Axes, target: Target, box: np.ndarray) -> None:
         axes.fill([], [], color=INK, alpha=0.12, lw=0, label="target")
 
 
-def mark_fixed_points(axes: Axes, case: CaseResults, box: np.ndarray) -> None:
-    """Filled where stable, open where not. In one dimension they lie on the horizontal axis."""
-    found = [(case.system.attractor, 0)]
-    for result in instantons(case):
-        found += zip(result["fixed_points"].values, result["unstable_directions"].values, strict=True)
-    for point, unstable in found:
-        if ((point >= box[:, 0]) & (point <= box[:, 1])).all():
-            label, fill = ("unstable point", "white") if unstable else ("stable point", INK)
-            axes.plot(
-                *[*point, 0][:2],
-                "o",
-                markersize=5.5,
-                color=INK,
-                markerfacecolor=fill,
-                label=label,
-                zorder=5,
-                clip_on=False,
-            )
+def _inside(box: np.ndarray, point: np.ndarray, margin: float = 0.0) -> bool:
+    slack = margin * np.ptp(box, axis=1)
+    return bool(((point >= box[:, 0] - slack) & (point <= box[:, 1] + slack)).all())
+
+
+def fixed_points_in(case: CaseResults, box: np.ndarray) -> list[np.ndarray]:
+    """Those that the methods met, and those that Newton's method finds from a coarse grid."""
+    system = case.system
+    guesses = [mesh(box, _GUESSES[system.dim]).reshape(-1, system.dim)]
+    guesses += [result["fixed_points"].values for result in instantons(case)]
+    others, _ = fixed_points_from(system, np.vstack(guesses))
+    return [point for point in (system.attractor, *others) if _inside(box, point, _SAME_POINT)]
+
+
+def mark_fixed_points(axes: Axes, system: System, points: list[np.ndarray], box: np.ndarray) -> None:
+    """Filled where stable, open where not. In one variable they lie at height zero."""
+    for point in points:
+        if not _inside(box, point, _SAME_POINT):
+            continue
+        look: dict[str, Any] = {"label": "stable state", "markerfacecolor": INK}
+        if not stability(system, point):
+            look = {"label": "unstable point", "markerfacecolor": "white"}
+        height = point[1] if system.dim == 2 else 0
+        axes.plot(point[0], height, "o", markersize=5.5, color=INK, zorder=5, clip_on=False, **look)
+
+
+def draw_separatrices(axes: Axes, system: System, points: list[np.ndarray], box: np.ndarray) -> None:
+    """In the plane, basins meet along the trajectories that end at a saddle."""
+    for point in points:
+        jacobian = system.jacobian(point)
+        if not np.linalg.det(jacobian) < 0:
+            continue
+        rates, modes = np.linalg.eig(jacobian)
+        stable = modes[:, rates.argmin()]
+        nudge = _SEPARATRIX_STEP / 10 * stable / np.linalg.norm(stable / np.ptp(box, axis=1))
+        sides = [_backwards(system, point + sign * nudge, box) for sign in (1, -1)]
+        line = np.vstack([sides[0][::-1], sides[1]])
+        axes.plot(*line.T, color=PURPLE, linestyle=(0, (5, 2)), linewidth=1.2, label="separatrix", zorder=3)
+
+
+def _backwards(system: System, start: np.ndarray, box: np.ndarray) -> np.ndarray:
+    """The trajectory that arrives at `start`, back to where it enters the window or comes to rest."""
+    widths = np.ptp(box, axis=1)
+    stepping = steps(lambda _, x: -system.drift(x), start, np.inf, rtol=1e-6, atol=1e-8 * widths)
+    points = [start]
+    length = 0.0
+    for solver in islice(stepping, int(_SEPARATRIX_LENGTH / _SEPARATRIX_STEP)):
+        if solver.status != "running" or not np.isfinite(solver.y).all():
+            break
+        stride = float(np.linalg.norm((solver.y - points[-1]) / widths))
+        times = np.linspace(solver.t_old, solver.t, 2 + int(min(stride, 1) / _SEPARATRIX_STEP))
+        points += list(solver.dense_output()(times[1:]).T)
+        length += stride
+        at_rest = length > _SEPARATRIX_STEP and stride < 1e-9
+        if at_rest or length > _SEPARATRIX_LENGTH or not _inside(box, solver.y, margin=1):
+            break
+    return np.array(points)

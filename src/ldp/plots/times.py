@@ -1,95 +1,150 @@
-"""Exit times: every method against 1/eps, and the distribution of the sampled ones."""
+"""The mean exit time against 1/eps: the formula at leading and second order, and every other method beside it."""
 
+import math
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
 import xarray as xr
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogLocator, MaxNLocator
 
-from ldp.asymptotics.times import asymptotic_time
-from ldp.engine.case_results import CaseResults
-from ldp.plots.style import EPS, INK, METHODS, Drawings, legend_below, panels, text
+from ldp.asymptotics.second_order.thresholds import LARGEST_ERROR
+from ldp.asymptotics.times import formula_times
+from ldp.engine.case_results import CaseResults, ExitName
+from ldp.plots import labels
+from ldp.plots.canvas import Drawn, NothingToDraw, Where, canvas, drawn
+from ldp.plots.style import INK, METHODS, PURPLE, method_style
 
-_MOST_CURVES = 6
+_DECADE = math.log(10)
+_CURVE_POINTS = 120
+_LEAST_SPAN = 1.25
+"""The formula's curves span at least this factor in eps either way, so that a lone eps has them too."""
+_LEAST_RATIO = 1.02
+"""The panel of ratios reaches at least this far either way, so that it does not magnify what does not matter."""
+_LEADING: dict[str, Any] = {"label": "leading order", "color": "0.45", "linestyle": (0, (5, 2)), "linewidth": 1.1}
+_LEARNED = METHODS["learned"] | {"label": "learned, leading order", "linestyle": (0, (1, 2))}
+_BAND: dict[str, Any] = {"label": "error of second order", "color": INK, "alpha": 0.14, "linewidth": 0}
+_DIRECT: dict[str, Any] = {"label": "direct paths alone", "color": PURPLE, "marker": "x", "linestyle": "none"}
+_WITH_DETOURS: dict[str, Any] = {"label": "formula with detours", "color": INK, "marker": "+", "linestyle": "none"}
 
 
-def decades(axes: Axes) -> None:
-    """Label an axis of log10 values with powers of ten. A logarithmic axis could not hold times past 1e308."""
-    low, high = axes.get_ylim()
-    if high - low > 2:
-        ticks = MaxNLocator(6, integer=True).tick_values(low, high)
+@dataclass(frozen=True)
+class _Series:
+    """Decimal logarithms of times, and of the factor by which they may be off: as `bars`, or as a `band`."""
+
+    eps: np.ndarray
+    log_tau: np.ndarray
+    look: dict[str, Any]
+    bars: np.ndarray | None = None
+    band: np.ndarray | None = None
+
+
+def exit_time(case: CaseResults, given: ExitName, ax: Where = None) -> Drawn:
+    """Values marked ok, with two standard errors, and the formula with its error band; below, their ratios."""
+    system = case.system
+    rows = case.rows("exit_times", given.name).sort_values("eps", ascending=False)
+    refined = _formula(case.find("instanton", exit=given.name))
+    learned = _formula(case.of_best_network("learned", exit=given.name))
+    eps = _curve_levels(rows["eps"].to_numpy())
+    series = []
+    if refined is not None:
+        series += _orders(refined, eps, rows[rows["method"] == "refined"])
+    if learned is not None:
+        series.append(_Series(eps, formula_times(learned, eps).log_leading / _DECADE, _LEARNED))
+    series += _values(rows)
+    if not series:
+        notes = "; ".join(dict.fromkeys(rows["note"]))
+        raise NothingToDraw(f"no method has a time for the exit '{given.name}': {notes}")
+
+    formula = learned if refined is None else refined
+    answers = case.rows("answers", given.name).groupby("eps")["log10_tau"].first()
+    with canvas(ax, 2, height=5.2, stacked=(3, 2)) as axes:
+        for one in series:
+            _draw(axes[0], one, np.zeros(1))
+        labels.decades(axes[0])
+        axes[0].set(ylabel=labels.time_axis(system), title=labels.title(case, given))
+        if len(axes) > 1:
+            for one in series:
+                if formula is None:
+                    _draw(axes[1], one, answers[one.eps].to_numpy())
+                else:
+                    _draw(axes[1], one, formula_times(formula, one.eps).log_leading / _DECADE)
+            low, high = axes[1].get_ylim()
+            axes[1].set_ylim(min(low, -math.log10(_LEAST_RATIO)), max(high, math.log10(_LEAST_RATIO)))
+            labels.decades(axes[1])
+            axes[1].set_ylabel("ratio to the answer" if formula is None else "ratio to leading order")
+        inverse = f"1/{labels.grouped(labels.name(system, 'eps'))}"
+        for panel in axes:
+            if panel is axes[-1] or not panel.get_shared_x_axes().joined(panel, axes[-1]):
+                panel.set_xlabel(labels.with_unit(inverse, labels.per("", labels.unit(system, "eps"))))
+    return drawn(axes)
+
+
+def _formula(result: xr.Dataset | None) -> xr.Dataset | None:
+    """The result, if its limit of weak noise can be trusted."""
+    return result if result is not None and result["status"].item() == "ok" else None
+
+
+def _curve_levels(asked: np.ndarray) -> np.ndarray:
+    middle = math.sqrt(asked.max() * asked.min())
+    largest = max(asked.max(), middle * _LEAST_SPAN)
+    least = min(asked.min(), middle / _LEAST_SPAN)
+    return 1 / np.linspace(1 / largest, 1 / least, _CURVE_POINTS)
+
+
+def _orders(refined: xr.Dataset, eps: np.ndarray, rows: pd.DataFrame) -> list[_Series]:
+    """Leading order; and second order, if it is known, which is drawn in full only where it is ok."""
+    times = formula_times(refined, eps)
+    series = [_Series(eps, times.log_leading / _DECADE, _LEADING)]
+    if rows.empty or np.isnan(times.rel_error).all():
+        return series
+    # What other methods found, such as a side well, may have changed a row or its status.
+    at_rows = formula_times(refined, rows["eps"].to_numpy())
+    is_ok = (rows["status"] == "ok").to_numpy()
+    is_moved = np.abs(rows["log10_tau"].to_numpy() * _DECADE - at_rows.log_tau) > LARGEST_ERROR
+    is_overruled = is_moved | (~is_ok & (at_rows.rel_error <= LARGEST_ERROR))
+    nearest = np.abs(np.subtract.outer(1 / eps, 1 / rows["eps"].to_numpy())).argmin(axis=1)
+    error = np.where(is_overruled[nearest], np.nan, times.rel_error)
+
+    log_tau = times.log_tau / _DECADE
+    is_trusted = error <= LARGEST_ERROR
+    if not is_trusted.all():
+        look = {"label": "second order, not ok", "color": INK, "linewidth": 0.6}
+        series.append(_Series(eps, log_tau, look))
+    look = {"label": "second order" if is_trusted.any() else None, "color": INK, "linewidth": 1.6}
+    series.append(_Series(eps, np.where(is_trusted, log_tau, np.nan), look))
+    if np.isfinite(error).any():
+        series.append(_Series(eps, log_tau, _BAND, band=np.log10(1 + error)))
+    if len(moved := rows[is_moved & is_ok]):
+        series.append(_Series(moved["eps"].to_numpy(), moved["log10_tau"].to_numpy(), _WITH_DETOURS))
+    return series
+
+
+def _values(rows: pd.DataFrame) -> list[_Series]:
+    """The rows that are ok, of the methods that answer one eps at a time."""
+    series = []
+    good = rows[(rows["status"] == "ok") & ~rows["method"].isin(["refined", "learned"])]
+    for method, own in good.groupby("method", sort=False):
+        error = 2 * own["rel_error"].to_numpy() / _DECADE
+        series.append(_Series(own["eps"].to_numpy(), own["log10_tau"].to_numpy(), method_style(method), error))
+    if "tau_direct" in rows:
+        direct = rows[np.isfinite(rows["tau_direct"].astype(float))].groupby("eps")["tau_direct"].median()
+        if len(direct):
+            series.append(_Series(direct.index.to_numpy(), np.log10(direct.to_numpy(float)), _DIRECT))
+    return series
+
+
+def _draw(axes: Axes, series: _Series, reference: np.ndarray) -> None:
+    """The series over the times whose decimal logarithms are `reference`."""
+    x = 1 / series.eps
+    y = series.log_tau - reference
+    if series.band is not None:
+        # The band may be far wider than all that it surrounds, so it does not set the limits.
+        limits = axes.dataLim.frozen()
+        axes.fill_between(x, y - series.band, y + series.band, **series.look)
+        axes.dataLim.set(limits)
+    elif series.bars is not None:
+        axes.errorbar(x, y, series.bars, **series.look)
     else:
-        locator = LogLocator(subs=(1, 2, 5)) if high - low > 0.8 else MaxNLocator(5)
-        values = np.asarray(locator.tick_values(10 ** (low % 1), 10 ** (low % 1 + high - low)))
-        ticks = low // 1 + np.log10(values[values > 0])
-    shown = [tick for tick in ticks if low <= tick <= high]
-    axes.set_yticks(shown, [_power_of_ten(tick) for tick in shown])
-
-
-def _power_of_ten(power: float) -> str:
-    if -2 < power < 4 and power % 1:
-        return f"{10**power:.4g}"
-    exponent, fraction = divmod(round(power, 9), 1)
-    return rf"${10**fraction:.4g}\times 10^{{{exponent:g}}}$" if fraction else f"$10^{{{exponent:g}}}$"
-
-
-def exit_time(case: CaseResults) -> Drawings:
-    """Values marked ok, with two standard errors; below, their ratio to the formula or else to the answer."""
-    for given in case.exits:
-        rows = case.rows("exit_times", given.name).query("status == 'ok'").sort_values("eps", ascending=False)
-        if rows.empty:
-            continue
-        formulas = {
-            "refined": case.find("instanton", exit=given.name),
-            "learned": case.of_best_network("learned", exit=given.name),
-        }
-        base = rows.query("method == 'refined'")
-        complete = set(base["eps"]) == set(rows["eps"])
-        reference = (base if complete else case.rows("answers", given.name)).set_index("eps")["log10_tau"]
-        figure, (top, ratio) = panels(rows=2, width=4.4, height=4.9, sharex=True, height_ratios=[2, 1])
-        for method, style in METHODS.items():
-            if (own := rows[rows["method"] == method]).empty:
-                continue
-            x, quotient = 1 / own["eps"], 10 ** (own["log10_tau"] - reference[own["eps"]].values)
-            look: dict[str, Any] = style | ({"markerfacecolor": "none"} if method == "pde" else {})
-            if (formula := formulas.get(method)) is not None:
-                look |= {"marker": "_", "markersize": 14} if len(own) == 1 else {}
-                top.plot(*_curve(formula, own), **look)
-                ratio.plot(x, quotient, **look)
-            else:
-                top.errorbar(x, own["log10_tau"], 2 * own["rel_error"] / np.log(10), **look)
-                ratio.errorbar(x, quotient, 2 * own["rel_error"] * quotient, **look)
-        decades(top)
-        top.set(ylabel=r"mean exit time, $\tau$", title=f"Exit {text(given.name)}")
-        top.legend()
-        ratio.set(xlabel=f"$1/{EPS}$", ylabel="ratio to refined" if complete else "ratio to the answer")
-        ratio.set_ylim(min(ratio.get_ylim()[0], 0.98), max(ratio.get_ylim()[1], 1.02))
-        yield f"exit_time_{given.file}", figure
-
-
-def _curve(formula: xr.Dataset, rows: pd.DataFrame) -> tuple[np.ndarray, list[float]]:
-    x = np.unique(np.linspace(1 / rows["eps"].max(), 1 / rows["eps"].min(), 30))
-    return x, [asymptotic_time(formula, 1 / value)["log10_tau"].item() for value in x]
-
-
-def survival(case: CaseResults) -> Drawings:
-    """The share of paths yet to leave. It is a straight line, exp(-t / tau), if exits have no memory."""
-    for given in case.exits:
-        sampled = case.labelled("monte_carlo", exit=given.name)
-        samples = {labels["eps"]: result["times"].values for labels, result in sampled if result["status"] == "ok"}
-        if not samples:
-            continue
-        levels = sorted(samples, reverse=True)
-        levels = levels[:: -(-len(levels) // _MOST_CURVES)]
-        figure, (axes,) = panels(height=3.4)
-        for eps, colour in zip(levels, sns.color_palette("flare", len(levels)), strict=True):
-            times = np.sort(samples[eps])
-            left = np.unique(np.geomspace(1, len(times), 400).astype(int))
-            axes.semilogy(times[-left] / times.mean(), left / len(times), color=colour, label=f"${EPS} = {eps:.3g}$")
-        axes.axline((0, 1), (1, np.exp(-1)), color=INK, linestyle="--", linewidth=0.9, label="exponential")
-        axes.set(xlabel=r"$t/\tau$", ylabel="share of paths yet to leave", title=f"Exit {text(given.name)}", xlim=0)
-        legend_below(figure)
-        yield f"survival_{given.file}", figure
+        axes.plot(x, y, **series.look)

@@ -1,47 +1,48 @@
 """How training went: the errors against the size of the collocation set, and the loss."""
 
-import seaborn as sns
-
 from ldp.engine.case_results import CaseResults
-from ldp.plots.style import INK, RECIPES, Drawings, legend_below, panels
+from ldp.plots.canvas import Drawn, NothingToDraw, Where, canvas, drawn
+from ldp.plots.style import INK, RECIPES, shades
 
-_TITLES = {"e_V": "$e_V$ (squared error)", "e_l": "$e_l$ (squared error)", "residual": "held-out residual"}
+_MEASURES = {"e_V": "$e_V$ (squared error)", "e_l": "$e_l$ (squared error)", "residual": "held-out residual"}
 
 
-def errors(case: CaseResults) -> Drawings:
+def errors(case: CaseResults, ax: Where = None) -> Drawn:
     """Each seed, the median over seeds, and the published values if the study gives any."""
-    table, summary = case.tables["errors"], case.tables["error_summary"]
-    columns = [name for name in _TITLES if (table[name] > 0).any()]
-    if len(table) < 2 or not columns:
-        return
-    figure, axes = panels(len(columns), height=3.1)
-    for panel, name in zip(axes, columns, strict=True):
-        for recipe, rows in table.groupby("recipe", sort=False):
-            label, colour = RECIPES[recipe]
-            panel.plot(rows.groupby("n_points")[name].median(), color=colour)
-            panel.plot(rows["n_points"], rows[name], "o", color=colour, label=label)
-        if name != "residual" and len(published := summary.dropna(subset=f"{name}_published")):
-            points = published.drop_duplicates("n_points").sort_values("n_points")
-            panel.plot(
-                points["n_points"], points[f"{name}_published"], "x:", color=INK, markersize=5, label="published"
-            )
-        panel.set(xscale="log", yscale="log", xlabel="collocation points, $N$", ylabel=_TITLES[name])
-    legend_below(figure)
-    yield "errors", figure
+    table = case.tables.get("errors")
+    measures = [] if table is None else [name for name in _MEASURES if (table[name] > 0).any()]
+    if table is None or len(table) < 2 or not measures:
+        raise NothingToDraw("the errors need two or more networks; give `training` several `n_points` or `seeds`")
+    summary = case.tables["error_summary"]
+    with canvas(ax, len(measures), height=3.1) as axes:
+        for panel, name in zip(axes, measures, strict=False):
+            for recipe, rows in table.groupby("recipe", sort=False):
+                label, colour = RECIPES[recipe]
+                panel.plot(rows.groupby("n_points")[name].median(), color=colour)
+                panel.plot(rows["n_points"], rows[name], "o", color=colour, label=label)
+            column = f"{name}_published"
+            if column in summary and summary[column].notna().any():
+                published = summary.groupby("n_points")[column].first().dropna()
+                panel.plot(published, "x:", color=INK, markersize=5, label="published")
+            panel.set(xscale="log", yscale="log", xlabel="collocation points, $N$", ylabel=_MEASURES[name])
+    return drawn(axes)
 
 
-def loss(case: CaseResults) -> Drawings:
+def loss(case: CaseResults, ax: Where = None) -> Drawn:
     """A panel for each recipe, a colour for each size, a line for each seed."""
-    runs = [(labels, network) for labels, network in case.labelled("train") if (network["loss"] > 0).any()]
-    recipes = list(dict.fromkeys(labels["recipe"] for labels, _ in runs))
+    runs = [(run, network) for run, network in case.labelled("train") if (network["loss"].values > 0).any()]
     if not runs:
-        return
-    sizes = sorted({labels["n_points"] for labels, _ in runs})
-    colours = dict(zip(sizes, sns.color_palette("crest", len(sizes)), strict=True))
-    figure, axes = panels(len(recipes), height=3.1)
-    for labels, network in runs:
-        panel, size = axes[recipes.index(labels["recipe"])], labels["n_points"]
-        panel.semilogy(network["step"], network["loss"], color=colours[size], linewidth=0.9, label=f"$N$ = {size:,}")
-        panel.set(title=RECIPES[labels["recipe"]][0], xlabel="optimiser step", ylabel="loss")
-    legend_below(figure)
-    yield "loss", figure
+        raise NothingToDraw("no network was trained; add `learned` to the methods")
+    recipes = list(dict.fromkeys(run["recipe"] for run, _ in runs))
+    sizes = sorted({run["n_points"] for run, _ in runs})
+    colours = dict(zip(sizes, shades(len(sizes), "viridis"), strict=True))
+    with canvas(ax, len(recipes), height=3.1) as axes:
+        for panel, recipe in zip(axes, recipes, strict=False):
+            for run, network in runs:
+                if run["recipe"] == recipe:
+                    size = run["n_points"]
+                    label = f"$N$ = {size:,}"
+                    panel.plot(network["step"], network["loss"], color=colours[size], linewidth=0.9, label=label)
+            panel.set(title=RECIPES[recipe][0], xlabel="optimiser step", ylabel="loss", yscale="log")
+            panel.minorticks_off()
+    return drawn(axes)
