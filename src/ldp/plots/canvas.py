@@ -48,6 +48,7 @@ def canvas(
         axes = _panels(figure, panels, height, stacked)
         yield axes
         _legend_below(figure, _entries(axes))
+        _keep_tick_style(figure)
 
 
 def drawn(axes: list[Axes]) -> Drawn:
@@ -78,9 +79,16 @@ def _panels(figure: Figure, count: int, height: float, stacked: Sequence[float] 
         grid = figure.subplots(1, count, squeeze=False)
     for panel in grid.flat:
         panel.locator_params(nbins=5)
-        # Ticks are made when the figure is shown, which is after the style has been put back.
-        panel.tick_params(labelsize=STYLE["xtick.labelsize"])
     return list(grid.flat)
+
+
+def _keep_tick_style(figure: Figure) -> None:
+    """Ticks are made when a figure is shown, after the style has been put back. They copy the first, so make that."""
+    for panel in figure.axes:
+        for axis in (panel.xaxis, panel.yaxis):
+            axis.get_major_ticks(1)
+            if axis.get_scale() == "log":
+                axis.get_minor_ticks(1)
 
 
 def _entries(axes: list[Axes]) -> dict[str, Any]:

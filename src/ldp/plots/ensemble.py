@@ -71,7 +71,7 @@ def save_density_history(case: CaseResults, given: ExitName, axes: Axes, path: P
     """Animate the figure of `density` as a GIF. All but the bars, the curve and the clock is drawn only once."""
     history = _run(case, given, "density", None)[1]["density_history"]
     (bars,) = (patch for patch in axes.patches if isinstance(patch, StepPatch))
-    clock = axes.text(0.98, 0.98, "", transform=axes.transAxes, ha="right", va="top", fontsize=9)
+    clock = axes.text(0.98, 0.98, "", transform=axes.transAxes, ha="right", va="top", fontsize="small")
     moving = [bars, *axes.lines, clock]
     for artist in moving:
         artist.set_animated(True)

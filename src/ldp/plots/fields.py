@@ -108,7 +108,8 @@ def _trained(case: CaseResults) -> xr.Dataset | None:
 
 def _map(axes: Axes, system: System, field: xr.DataArray, label: str, levels: Any = 12, **colours: Any) -> None:
     filled = axes.contourf(field["grid_x"].values, field["grid_y"].values, field.values.T, levels, **colours)
-    axes.figure.colorbar(filled, ax=axes, label=label, pad=0.02, aspect=25, ticks=MaxNLocator(5))
+    ticks = MaxNLocator(5, steps=[1, 2, 5, 10])
+    axes.figure.colorbar(filled, ax=axes, label=label, pad=0.02, aspect=25, ticks=ticks)
     axes.locator_params("x", nbins=4)
     plane.name_axes(axes, system)
     if system.dim > 2:

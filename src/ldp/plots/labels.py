@@ -87,7 +87,7 @@ def decades(axes: Axes) -> None:
     if high - low > 2:
         ticks = np.asarray(MaxNLocator(6, integer=True).tick_values(low, high))
     else:
-        locator = LogLocator(subs=(1, 2, 5)) if high - low > 0.8 else MaxNLocator(5)
+        locator = LogLocator(subs=(1, 2, 5)) if high - low > 0.8 else MaxNLocator(5, steps=[1, 2, 5, 10])
         values = np.asarray(locator.tick_values(10 ** (low % 1), 10 ** (low % 1 + high - low)))
         ticks = low // 1 + np.log10(values[values > 0])
     shown = [tick for tick in ticks if low <= tick <= high]

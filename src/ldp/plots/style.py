@@ -29,20 +29,23 @@ METHODS: dict[str, dict[str, Any]] = {
 RECIPES = {"gauss_newton": ("Gauss-Newton", BLUE), "paper": ("paper's recipe", ORANGE)}
 
 STYLE: dict[Any, Any] = {
-    "font.size": 9.5,
-    "axes.titlesize": 9.5,
+    # Like most journals' Times; and a PDF embeds it in a fraction of the time that Matplotlib's usual font takes.
+    "font.family": ["STIXGeneral", "DejaVu Sans"],
+    "mathtext.fontset": "stix",
+    "font.size": 11,
+    "axes.titlesize": 11,
     "axes.titley": 1.0,
     "axes.edgecolor": INK,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.formatter.limits": (-3, 4),
     "axes.formatter.use_mathtext": False,
-    "xtick.labelsize": 8.5,
-    "ytick.labelsize": 8.5,
+    "xtick.labelsize": 10,
+    "ytick.labelsize": 10,
     "lines.linewidth": 1.3,
     "lines.markersize": 3.5,
     "errorbar.capsize": 1.5,
-    "legend.fontsize": 8,
+    "legend.fontsize": 9.5,
     "legend.columnspacing": 1.2,
     "legend.handlelength": 1.9,
 }
