@@ -18,10 +18,10 @@ from threadpoolctl import threadpool_limits
 
 from ldp.model.system import System
 from ldp.quasipotential.assessment import assess
+from ldp.quasipotential.backpropagation import glorot_normal
 from ldp.quasipotential.collocation import collocation_set
 from ldp.quasipotential.network import split
 from ldp.quasipotential.options import GaussNewtonOptions, PaperOptions
-from ldp.quasipotential.passes import glorot_normal
 from ldp.quasipotential.training import train
 
 GOAL = 1e-3

@@ -4,10 +4,10 @@ import torch
 
 from ldp.quasipotential import paper
 from ldp.quasipotential.assessment import assess
+from ldp.quasipotential.backpropagation import glorot_normal
 from ldp.quasipotential.collocation import collocation_set
 from ldp.quasipotential.network import split
 from ldp.quasipotential.options import PaperOptions
-from ldp.quasipotential.passes import glorot_normal
 from ldp.quasipotential.training import train
 
 

@@ -14,7 +14,7 @@ HELD_OUT = 2048
 HELD_OUT_SEED = (0, 1)  # training sets take (seed, 0)
 TUBE = 0.2  # how far V rises across the tube about a path, as a fraction of the path's action
 
-Region = Callable[[np.ndarray], np.ndarray]
+Placement = Callable[[np.ndarray], np.ndarray]
 """A map from the unit cube of dimension n + 2 to states."""
 
 
@@ -36,9 +36,9 @@ def collocation_set(
     or the noise is undefined, are passed over. The held-out points do not depend on `n_points` or `seed`.
     """
     box = np.asarray(box, dtype=float)
-    region = _tubes(system, guides) or (lambda u: box[:, 0] + u[:, : system.dim] * (box[:, 1] - box[:, 0]))
-    points = _draw(system, region, box, n_points, (seed, 0))
-    held_out = _draw(system, region, box, HELD_OUT, HELD_OUT_SEED)
+    place = _tubes(system, guides) or (lambda u: box[:, 0] + u[:, : system.dim] * (box[:, 1] - box[:, 0]))
+    points = _draw(system, place, box, n_points, (seed, 0))
+    held_out = _draw(system, place, box, HELD_OUT, HELD_OUT_SEED)
     return xr.Dataset(
         {
             "points": (("point", "variable"), points, {"long_name": "collocation points"}),
@@ -84,19 +84,19 @@ def _within(box: np.ndarray, x: np.ndarray) -> np.ndarray:
     return np.all((x >= box[:, 0]) & (x <= box[:, 1]), axis=-1)
 
 
-def _draw(system: System, region: Region, box: np.ndarray, count: int, seed: tuple[int, int]) -> np.ndarray:
+def _draw(system: System, place: Placement, box: np.ndarray, count: int, seed: tuple[int, int]) -> np.ndarray:
     """The first `count` usable points of the sequence; fewer if under one in 64 is usable."""
     sobol = qmc.Sobol(system.dim + 2, rng=np.random.default_rng(seed))
     points = np.empty((0, system.dim))
     for _ in range(64):
-        x = region(sobol.random(1 << (count - 1).bit_length()))
+        x = place(sobol.random(1 << (count - 1).bit_length()))
         points = np.vstack([points, x[_within(box, x) & usable(system, x)]])
         if len(points) >= count:
             break
     return points[:count]
 
 
-def _tubes(system: System, guides: Sequence[xr.Dataset]) -> Region | None:
+def _tubes(system: System, guides: Sequence[xr.Dataset]) -> Placement | None:
     """Equal shares of the points for each path that has a prefactor, or for every path if none has."""
     channels = [guide.isel(channel=k) for guide in guides for k in range(guide.sizes["channel"])]
     channels = [c for c in channels if np.isfinite(c["prefactor"] * c["channel_prefactor"])] or channels
@@ -104,17 +104,17 @@ def _tubes(system: System, guides: Sequence[xr.Dataset]) -> Region | None:
     if not tubes:
         return None
 
-    def region(u: np.ndarray) -> np.ndarray:
+    def place(u: np.ndarray) -> np.ndarray:
         along, which = np.modf(u[:, 0] * len(tubes))
         x = np.empty((len(u), system.dim))
         for k, tube in enumerate(tubes):
             x[which == k] = tube(np.column_stack([along, u[:, 1:]])[which == k])
         return x
 
-    return region
+    return place
 
 
-def _tube(system: System, channel: xr.Dataset) -> Region:
+def _tube(system: System, channel: xr.Dataset) -> Placement:
     """As wide as the fluctuations at the attractor, or narrower where V curves more, and densest along the path.
 
     V need not be smooth across the basin's edge, so a tube ends at a saddle, and its points crowd towards that end.

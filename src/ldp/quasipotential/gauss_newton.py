@@ -18,11 +18,11 @@ import torch
 from torch import Tensor
 
 from ldp.model.system import System
+from ldp.quasipotential.backpropagation import Backpropagation, glorot_normal
 from ldp.quasipotential.collocation import crowd_saddles, usable
 from ldp.quasipotential.levenberg import Descent
 from ldp.quasipotential.network import Fit, Network, split, weight_count
 from ldp.quasipotential.options import GaussNewtonOptions
-from ldp.quasipotential.passes import Pass, glorot_normal
 from ldp.quasipotential.residual import Frame, residual
 
 BLOCK = 2048  # points whose Jacobian is held at once
@@ -57,13 +57,15 @@ class Residuals:
 
     def __init__(self, block: Block, weights: Tensor) -> None:
         self.block, self.weights = block, weights
-        self.net = Pass(split(weights, block.widths), block.z)
+        self.net = Backpropagation(split(weights, block.widths), block.z)
         gradient = block.whiten.T @ self.net.gradient
         self.r, self.by_p = residual(block.u + gradient - gradient[:, :1], block.b, block.a)
 
     def jacobian(self) -> Tensor:
         z, whiten = self.block.z, self.block.whiten
-        at_attractor = Pass(split(self.weights, self.block.widths), z[:, :1].expand_as(whiten)).jacobian(whiten)
+        at_attractor = Backpropagation(split(self.weights, self.block.widths), z[:, :1].expand_as(whiten)).jacobian(
+            whiten
+        )
         return self.net.jacobian(whiten @ self.by_p).addmm_(at_attractor, self.by_p, alpha=-1)
 
     def pull_back(self, vector: Tensor) -> Tensor:

@@ -18,9 +18,9 @@ from torch import Tensor
 
 from ldp.model.results import Store
 from ldp.model.system import System
+from ldp.quasipotential.backpropagation import Backpropagation, Layers, glorot_normal
 from ldp.quasipotential.network import Fit, Network, split
 from ldp.quasipotential.options import PaperOptions
-from ldp.quasipotential.passes import Layers, Pass, glorot_normal
 
 CPU_BLOCK = 2048  # points whose activations stay in the processor's cache
 CHECKPOINT = 2_000_000  # epochs times points between saved states
@@ -46,7 +46,7 @@ class Loss:
         """Add the loss's gradient to `gradient`. Returns the loss if `record`, since that makes a GPU wait."""
         gamma1, total = self.options.gamma1, 0.0
         for x, bowl, b, half_a, share, anchor in self.blocks:
-            net = Pass(layers, x)
+            net = Backpropagation(layers, x)
             v, l, p = net.outputs[:1], net.outputs[1:], net.gradient + bowl
             misfit = _dot(half_a, p[:, None]).add_(b).sub_(l)
             pl, pp, ll = _dot(p, l), _dot(p, p), _dot(l, l)

@@ -5,8 +5,8 @@ import pytest
 import torch
 from torch.func import grad, jacrev, vmap
 
+from ldp.quasipotential.backpropagation import Backpropagation, glorot_normal
 from ldp.quasipotential.network import Network, split, weight_count
-from ldp.quasipotential.passes import Pass, glorot_normal
 from ldp.quasipotential.residual import residual
 
 WIDTHS = [[1, 4, 1], [3, 5, 4, 6, 4]]
@@ -33,7 +33,7 @@ def test_derivatives_by_the_weights(widths):
 
     jacobian = vmap(grad(slope), (None, 1, 1), 1)(weights, x, along)
     rest = grad(lambda w: (vmap(lambda y: outputs(w, y, widths), 1, 1)(x) * by_outputs).sum())(weights)
-    net, total = Pass(split(weights, widths), x), torch.zeros_like(weights)
+    net, total = Backpropagation(split(weights, widths), x), torch.zeros_like(weights)
     net.accumulate(along, by_outputs, split(total, widths))
     torch.testing.assert_close(net.jacobian(along), jacobian)
     torch.testing.assert_close(total, jacobian.sum(1) + rest)

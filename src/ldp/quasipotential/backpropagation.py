@@ -24,7 +24,7 @@ def glorot_normal(widths: list[int], seed: int) -> Tensor:
     return weights
 
 
-class Pass:
+class Backpropagation:
     """The network at the points x: `outputs`, and `gradient`, that of output 0 by x."""
 
     def __init__(self, layers: Layers, x: Tensor) -> None:
