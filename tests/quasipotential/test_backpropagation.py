@@ -6,7 +6,8 @@ import torch
 from torch.func import grad, jacrev, vmap
 
 from ldp.quasipotential.backpropagation import Backpropagation, glorot_normal
-from ldp.quasipotential.network import Network, split, weight_count
+from ldp.quasipotential.layout import weight_count
+from ldp.quasipotential.network import Network, split
 from ldp.quasipotential.residual import residual
 
 WIDTHS = [[1, 4, 1], [3, 5, 4, 6, 4]]

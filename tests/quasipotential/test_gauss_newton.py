@@ -82,22 +82,22 @@ def test_a_crease_is_reported():
     system = System(variables=["x", "y"], drift=drift, attractor=[-1, 0], box=[[-1.3, 0], [-0.5, 0.5]])
     network = learn(system, steps=100)
     assert network["status"] == "unconverged"
-    assert "crease" in network["note"].item()
+    assert network["cause"] == "stalled_training"
 
 
 @pytest.mark.parametrize(
     ("keys", "status", "cause"),
     [
-        ({"variables": 2, "drift": ["-x1", "-x2"], "noise": [1, 0]}, "not_applicable", "every direction"),
-        ({"variables": 30, "drift": lambda x, _: [-v for v in x]}, "skipped", "raise width"),
-        ({"variables": 1, "drift": "-x1*sqrt(1 - x1^2)", "box": [[-1e9, 1e9]]}, "not_applicable", "undefined"),
+        ({"variables": 2, "drift": ["-x1", "-x2"], "noise": [1, 0]}, "not_applicable", "noiseless_direction"),
+        ({"variables": 30, "drift": lambda x, _: [-v for v in x]}, "skipped", "narrow_network"),
+        ({"variables": 1, "drift": "-x1*sqrt(1 - x1^2)", "box": [[-1e9, 1e9]]}, "not_applicable", "undefined_box"),
     ],
 )
 def test_hopeless_cases_give_a_status(keys, status, cause):
     system = System(**keys, attractor=0)
     network = learn(system, 100)
     assert network["status"] == status
-    assert cause in network["note"].item()
+    assert network["cause"] == cause
     assert np.isnan(assess(system, network)["residual"])
 
 

@@ -14,7 +14,7 @@ from ldp.quasipotential.training import train
 def test_defaults_are_the_published_ones():
     assert PaperOptions().model_dump() == {
         "depth": 6, "width": 20, "epochs": 100_000, "learning_rate": 0.002, "beta1": 0.99, "beta2": 0.999,
-        "adam_epsilon": 0.1, "gamma1": 1, "gamma2": 0.1, "delta": 0.001,
+        "adam_epsilon": 0.1, "gamma1": 1, "gamma2": 0.1, "delta": 0.001, "device": "auto",
     }  # fmt: skip
 
 

@@ -5,6 +5,7 @@ import xarray as xr
 
 from ldp.model.system import System
 from ldp.quasipotential.collocation import usable
+from ldp.quasipotential.coverage import Coverage
 from ldp.quasipotential.network import Network
 from ldp.quasipotential.residual import rms_residual
 
@@ -15,12 +16,14 @@ def assess(system: System, network: xr.Dataset) -> xr.Dataset:
     e_V = max |V - exact|^2 / max |exact|^2, and e_l likewise: they are squared errors, so 1e-10 means 1e-5. The maxima
     run over the held-out points, and also over the grid where those fill the box.
     """
-    net, held_out = Network.from_dataset(network), network["held_out"].values
+    net = Network.from_dataset(network).unbounded
+    held_out = network["held_out"].values
     result = grid(system, network)
     x, dims = result["position"].values, result["position"].dims
     misfit = e_v = e_l = np.nan
     with np.errstate(all="ignore"):
-        learned, exact = _learned(system, net, x), _exact(system, x)
+        learned = _learned(system, net, np.where(result["covered"].values[..., None], x, np.nan))
+        exact = _exact(system, x)
         if np.isfinite(net.weights).all():
             misfit = rms_residual(system, net, held_out)
             e_v, e_l = _errors(
@@ -43,20 +46,14 @@ def grid(system: System, network: xr.Dataset) -> xr.Dataset:
 
     `covered` marks the nodes that lie in the region where the network was trained.
     """
-    box, held_out = network["box"].values, network["held_out"].values
+    box = network["box"].values
     dims = ("grid_x", "grid_y")[: system.dim]
     axes = [np.linspace(low, high, 201 if system.dim == 1 else 61) for low, high in box[:2]]
     x = np.tile(system.attractor, (*map(len, axes), 1))
     x[..., :2] = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
     covered = usable(system, x)
-    if system.box is None and len(held_out) > 10:
-        from scipy.ndimage import binary_fill_holes
-        from scipy.spatial import KDTree
-
-        tree = KDTree(held_out / np.ptp(box, axis=1))
-        # Covered means no farther from its ten nearest held-out points than those are from theirs.
-        spacing = np.quantile(tree.query(tree.data, k=11)[0][:, 1:].mean(axis=-1), 0.995)
-        covered &= binary_fill_holes(tree.query(x / np.ptp(box, axis=1), k=10)[0].mean(axis=-1) <= spacing)
+    if system.box is None:
+        covered &= Coverage(box, network["held_out"].values).holds(x)
     return xr.Dataset(
         {
             "position": ((*dims, "variable"), x, {"long_name": "state at each node of the grid"}),

@@ -9,7 +9,8 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
-from ldp.quasipotential.network import split, weight_count
+from ldp.quasipotential.layout import weight_count
+from ldp.quasipotential.network import split
 
 Layers = list[tuple[Tensor, Tensor]]
 

@@ -5,9 +5,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import xarray as xr
 from scipy.special import ndtri
-from scipy.stats import qmc
 
-from ldp.model.fixed_points import newton
+from ldp.landscape.fixed_points import fixed_points_from
 from ldp.model.system import System
 
 HELD_OUT = 2048
@@ -66,16 +65,11 @@ def crowd_saddles(system: System, x: np.ndarray) -> np.ndarray:
     sizes = np.ptp(np.vstack([x, system.attractor]), axis=0)
     box = np.stack([x.min(axis=0) - 0.05 * sizes, x.max(axis=0) + 0.05 * sizes], axis=1)
     speed, distance = (np.linalg.norm(v / sizes, axis=1) for v in (system.drift(x), x - system.attractor))
-    known, crowds = [system.attractor], [x[:0]]
-    for guess in x[np.argsort(speed / distance)[:16]]:
-        with np.errstate(all="ignore"):
-            point = newton(system, guess)
-        if point is None or not _within(box, point) or np.linalg.norm((known - point) / sizes, axis=1).min() < 1e-3:
-            continue
-        known.append(point)
-        if np.linalg.eigvals(system.jacobian(point)).real.max() > 0:
-            nearest = x[np.argsort(np.linalg.norm((x - point) / sizes, axis=1))[: len(x) // 8]]
-            crowds.append(point + (nearest - point) * np.resize([0.7, 0.5, 0.3, 0.2, 0.1], len(nearest))[:, None])
+    points, stable = fixed_points_from(system, x[np.argsort(speed / distance)[:16]])
+    crowds = [x[:0]]
+    for point in points[~stable & _within(box, points)]:
+        nearest = x[np.argsort(np.linalg.norm((x - point) / sizes, axis=1))[: len(x) // 8]]
+        crowds.append(point + (nearest - point) * np.resize([0.7, 0.5, 0.3, 0.2, 0.1], len(nearest))[:, None])
     crowd = np.vstack(crowds)
     return crowd[usable(system, crowd)]
 
@@ -86,6 +80,8 @@ def _within(box: np.ndarray, x: np.ndarray) -> np.ndarray:
 
 def _draw(system: System, place: Placement, box: np.ndarray, count: int, seed: tuple[int, int]) -> np.ndarray:
     """The first `count` usable points of the sequence; fewer if under one in 64 is usable."""
+    from scipy.stats import qmc
+
     sobol = qmc.Sobol(system.dim + 2, rng=np.random.default_rng(seed))
     points = np.empty((0, system.dim))
     for _ in range(64):

@@ -20,12 +20,12 @@ from torch import Tensor
 from ldp.model.system import System
 from ldp.quasipotential.backpropagation import Backpropagation, glorot_normal
 from ldp.quasipotential.collocation import crowd_saddles, usable
+from ldp.quasipotential.layout import BLOCK, first_points, weight_count
 from ldp.quasipotential.levenberg import Descent
-from ldp.quasipotential.network import Fit, Network, split, weight_count
+from ldp.quasipotential.network import Fit, Network, split
 from ldp.quasipotential.options import GaussNewtonOptions
 from ldp.quasipotential.residual import Frame, residual
 
-BLOCK = 2048  # points whose Jacobian is held at once
 RING = 0.03  # radius of the points that hold the Hessian at the attractor, in the frame
 SPREAD = 1.5  # root-mean-square size of the network's input
 FORESEEN = 0.03  # a point joins the training set early if its residual is already below this
@@ -124,8 +124,8 @@ class Ansatz:
 def fit(system: System, points: np.ndarray, options: GaussNewtonOptions, seed: int, device: str) -> Fit:
     """Converge on the first points, a few for each weight, then take some steps on all of them."""
     began = time.process_time()
-    widths = [system.dim, *[options.width_for(system.dim, len(points))] * options.depth, 1]
-    first = points[: max(1024, 3 * weight_count(widths))]
+    widths = options.widths(system.dim, len(points))
+    first = points[: first_points(weight_count(widths))]
     ansatz = Ansatz(system, first, widths, device)
     crowd = crowd_saddles(system, first)
     descent, whole = Descent(ansatz.start(seed)), ansatz.block(ansatz.outwards(np.vstack([first, crowd])))

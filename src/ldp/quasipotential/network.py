@@ -1,6 +1,6 @@
 """A trained quasipotential, evaluated in NumPy, and its form as a Dataset."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from ldp.quasipotential.coverage import Coverage
+from ldp.quasipotential.layout import weight_count
 
-def weight_count(widths: list[int]) -> int:
-    return sum((inputs + 1) * outputs for inputs, outputs in pairwise(widths))
+__all__ = ["Fit", "Network", "split", "weight_count"]
 
 
 def split(weights: Any, widths: list[int]) -> list[tuple[Any, Any]]:
@@ -28,6 +29,7 @@ class Network:
     """V(x) = N_0(x) + offset + slope . d + d . quadratic d / 2, with d = x - attractor and N a tanh network.
 
     Further outputs of N, where there are any, are the rotational part l. Points have the variables on their last axis.
+    A stored network has a `coverage`, outside which everything is NaN. `evaluation.quasipotential` gives errors too.
     """
 
     weights: np.ndarray
@@ -36,12 +38,20 @@ class Network:
     quadratic: np.ndarray
     slope: np.ndarray
     offset: float = 0.0
+    coverage: Coverage | None = None
+
+    @property
+    def unbounded(self) -> "Network":
+        """The same formula everywhere, for callers that judge by themselves where it holds."""
+        return replace(self, coverage=None)
 
     @cached_property
     def layers(self) -> list[tuple[np.ndarray, np.ndarray]]:
         return split(self.weights, self.widths)
 
     def _hidden(self, x: np.ndarray) -> list[np.ndarray]:
+        if self.coverage:
+            x = np.where(self.coverage.holds(x)[..., None], x, np.nan)
         hidden = []
         for matrix, bias in self.layers[:-1]:
             x = np.tanh(x @ matrix.T + bias[:, 0])
@@ -90,11 +100,15 @@ class Network:
 
     @classmethod
     def from_dataset(cls, data: xr.Dataset) -> "Network":
-        weights, widths, *polynomial = (
-            data[k].values for k in ("weights", "widths", "attractor", "quadratic", "slope")
+        return cls(
+            data["weights"].values,
+            data["widths"].values.tolist(),
+            data["attractor"].values,
+            data["quadratic"].values,
+            data["slope"].values,
+            float(data["offset"]),
+            Coverage(data["box"].values, data["held_out"].values) if "held_out" in data else None,
         )
-        attractor, quadratic, slope = polynomial
-        return cls(weights, widths.tolist(), attractor, quadratic, slope, float(data["offset"]))
 
 
 @dataclass(frozen=True)

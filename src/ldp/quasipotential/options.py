@@ -1,11 +1,19 @@
 """Settings of one training run."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from ldp.model.options import Count, Number, Options, Positive
 
+Device = Literal["auto", "cpu", "cuda"]
 
-class GaussNewtonOptions(Options):
+
+class RecipeOptions(Options):
+    device: Device = Field("auto", description="Where to train. `auto` takes CUDA if this torch can compute there.")
+
+
+class GaussNewtonOptions(RecipeOptions):
     """The default recipe: the exact local quadratic plus a small network, trained by Levenberg-Marquardt."""
 
     depth: Count = Field(2, description="Number of hidden layers.")
@@ -13,12 +21,13 @@ class GaussNewtonOptions(Options):
     steps: Count = Field(1000, description="Most Levenberg-Marquardt steps.")
     tolerance: Positive = Field(2e-7, description="Root-mean-square residual at which training stops.")
 
-    def width_for(self, dimension: int, n_points: int) -> int:
-        """With few points a narrower network strays less between them."""
-        return self.width or (24 if dimension > 2 else 16 if n_points >= 300 else 10)
+    def widths(self, dim: int, n_points: int) -> list[int]:
+        """Units per layer, from input to output. With few points a narrower network strays less between them."""
+        width = self.width or (24 if dim > 2 else 16 if n_points >= 300 else 10)
+        return [dim, *[width] * self.depth, 1]
 
 
-class PaperOptions(Options):
+class PaperOptions(RecipeOptions):
     """The published recipe: one network for V and l, a three-part loss, full-batch Adam in float32."""
 
     depth: Count = Field(6, description="Number of hidden layers.")
@@ -31,3 +40,7 @@ class PaperOptions(Options):
     gamma1: Number = Field(1.0, ge=0, description="Weight of the orthogonality loss.")
     gamma2: Number = Field(0.1, ge=0, description="Weight of the loss that sets V to zero at the attractor.")
     delta: Positive = Field(0.001, description="Floor in the denominator of the orthogonality loss.")
+
+    def widths(self, dim: int) -> list[int]:
+        """Units per layer, from input to output: V, and then l."""
+        return [dim, *[self.width] * self.depth, dim + 1]

@@ -19,10 +19,10 @@ from torch import Tensor
 from ldp.model.results import Store
 from ldp.model.system import System
 from ldp.quasipotential.backpropagation import Backpropagation, Layers, glorot_normal
+from ldp.quasipotential.layout import BLOCK
 from ldp.quasipotential.network import Fit, Network, split
 from ldp.quasipotential.options import PaperOptions
 
-CPU_BLOCK = 2048  # points whose activations stay in the processor's cache
 CHECKPOINT = 2_000_000  # epochs times points between saved states
 RECORDS = 1000  # entries in the loss history
 
@@ -36,7 +36,7 @@ class Loss:
         anchor = np.arange(len(x)) == 0
         fields = x, 2 * (x - system.attractor), system.drift(x), system.diffusion(x) / 2
         columns = *fields, ~anchor / len(points), options.gamma2 * anchor
-        count = -(-len(x) // CPU_BLOCK) if device == "cpu" else 1
+        count = -(-len(x) // BLOCK) if device == "cpu" else 1
         self.blocks = [
             [torch.tensor(part.T, dtype=torch.float32, device=device).contiguous() for part in block]
             for block in zip(*(np.array_split(column, count) for column in columns), strict=True)
@@ -68,8 +68,9 @@ def _dot(u: Tensor, v: Tensor) -> Tensor:
 
 def fit(system: System, points: np.ndarray, options: PaperOptions, seed: int, store: Store, device: str) -> Fit:
     """Run Adam, from the state in `store` if there is one."""
-    loss, n = Loss(system, points, options, device), system.dim
-    widths = [n, *[options.width] * options.depth, n + 1]
+    loss = Loss(system, points, options, device)
+    n = system.dim
+    widths = options.widths(n)
     if "adam" in store:
         saved = store["adam"]
         state, history = torch.tensor(saved["state"], device=device), saved["history"].tolist()

@@ -9,17 +9,6 @@ from ldp.model.system import System
 from ldp.quasipotential.network import Network
 
 FLOOR = 1e-2  # grad V and b count as zero below this fraction of their usual size
-REMEDY = "raise width, steps or n_points, change `box`, or rely on the other methods"
-
-
-def obstacle(system: System) -> str:
-    """Why V has no Hessian at the attractor, or "" if it has one."""
-    if np.linalg.eigvalsh(system.covariance / np.outer(system.scales, system.scales))[0] > 1e-12:
-        return ""
-    return (
-        "the noise does not reach every direction at the attractor, so V is not smooth there and no network can "
-        "represent it; remove the variables that no noise reaches, or use the other methods"
-    )
 
 
 @dataclass(frozen=True)

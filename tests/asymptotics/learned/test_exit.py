@@ -68,28 +68,28 @@ def test_the_papers_cut_at_the_saddle_costs_under_one_per_cent(solve):
     assert abs(ratio - 1) == pytest.approx(0.008, abs=0.001)
     far = solve("paper", "B", delta2=0.5)
     assert far["status"] == "unconverged"
-    assert "cut-offs" in far["note"].item()
+    assert far["cause"] == "cut_offs"
 
 
 def test_unequal_channels_add(solve):
     result = solve("washboard", "slip")
     assert result["status"] == "ok"
     rates = [np.exp(-barrier / 0.1) / 6.283264 for barrier in (1.984317, 1.984317 + 0.01 * np.pi)]
-    assert asymptotic_time(result, 0.1)["tau"] == pytest.approx(1 / sum(rates), rel=1e-3)
+    assert asymptotic_time(result, 0.1)["tau_leading"] == pytest.approx(1 / sum(rates), rel=1e-3)
 
 
 @pytest.mark.parametrize(
     ("name", "way", "keys", "cause"),
     [
-        ("paper", "A", {"recipe": PaperOptions(epochs=50)}, "gauss_newton"),
-        ("paper", "B", {"recipe": GaussNewtonOptions(steps=5)}, "stalled"),
-        ("paper", "B", {"box": ((-1.1, -0.9), (-0.1, 0.1))}, "enlarge `box`"),
+        ("paper", "A", {"recipe": PaperOptions(epochs=50)}, "rough_recipe"),
+        ("paper", "B", {"recipe": GaussNewtonOptions(steps=5)}, "stalled_training"),
+        ("paper", "B", {"box": ((-1.1, -0.9), (-0.1, 0.1))}, "small_box"),
     ],
 )
 def test_a_poor_network_is_never_ok(solve, name, way, keys, cause):
     result = solve(name, way, **keys)
     assert result["status"] == "unconverged"
-    assert cause in result["note"].item()
+    assert result["cause"] == cause
 
 
 def test_without_a_formula_the_known_barrier_remains(solve):
@@ -102,4 +102,5 @@ def test_without_a_formula_the_known_barrier_remains(solve):
 
 def test_stored_networks_need_no_torch():
     modules = "ldp.asymptotics.learned.exit, ldp.asymptotics.learned.density, ldp.quasipotential.assessment"
+    modules += ", ldp.quasipotential.evaluation, ldp.quasipotential.cost"
     subprocess.run([sys.executable, "-c", f"import sys, {modules}; assert 'torch' not in sys.modules"], check=True)

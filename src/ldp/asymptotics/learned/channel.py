@@ -1,19 +1,20 @@
 """One way out by the network: its exit point, the path back to the attractor, the integral I and the prefactor."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import xarray as xr
 from scipy.optimize import root
 
-from ldp.asymptotics.learned.flow import Uphill
+from ldp.asymptotics.learned.integrand import learned_integrand
 from ldp.asymptotics.learned.options import LearnedOptions
 from ldp.asymptotics.prefactor import log_ratio, prefactor, wall_hessian
 from ldp.asymptotics.result import Channel
 from ldp.model.targets import Target
+from ldp.quasipotential.thresholds import ARRIVED, ON_WALL, SAME_PLACE
+from ldp.quasipotential.uphill import Uphill
 
-NEAR = 1e-6  # how closely a path approaches a fixed point, in box widths
 POINTS = 257
 
 
@@ -21,15 +22,24 @@ class Lost(Exception):
     """The network has no counterpart of the instanton's channel."""
 
 
-def learned_channel(flow: Uphill, target: Target, guide: xr.Dataset, options: LearnedOptions) -> tuple[Channel, float]:
-    """The network's counterpart of one channel of the instanton, and its I. Without a prefactor, the note says why."""
-    system, net, n = flow.system, flow.net, flow.system.dim
-    end, regime = guide["exit_point"].values, guide["channel_regime"].item()
-    limit = float(guide["channel_largest_eps"])
-    channel = Channel(float(net.value(end)), end, largest_eps=limit, descent=guide["descent"].values)
-    channel = _along(flow, channel, np.full((POINTS, n), np.nan), np.full(POINTS, np.nan))
+@dataclass(frozen=True)
+class LearnedChannel:
+    """`lost` says why the network gives no prefactor where the instanton has one."""
+
+    channel: Channel
+    integral: float = math.nan
+    lost: str = ""
+
+
+def learned_channel(flow: Uphill, target: Target, guide: xr.Dataset, options: LearnedOptions) -> LearnedChannel:
+    """The network's counterpart of one channel of the instanton, and its I."""
+    system, net = flow.system, flow.net
+    end = guide["exit_point"].values
+    regime = guide["channel_regime"].item()
+    channel = Channel(float(net.value(end)), end, descent=guide["descent"].values)
+    channel = _along(flow, channel, np.full((POINTS, system.dim), np.nan), np.full(POINTS, np.nan))
     if not math.isfinite(guide["channel_prefactor"]):
-        return channel, math.nan
+        return LearnedChannel(channel)
     try:
         if regime == "boundary":
             end, curvature, rate = _on_wall(flow, target, end)
@@ -37,16 +47,17 @@ def learned_channel(flow: Uphill, target: Target, guide: xr.Dataset, options: Le
         else:
             rate = float(np.linalg.eigvals(system.jacobian(end)).real.max())
             end, start = _at_saddle(flow, end, guide["path"].values, options.delta1)
-            curvature, limits = net.hessian(end), [] if options.delta1 else [end]
+            curvature = net.hessian(end)
+            limits = [] if options.delta1 else [end]
         channel = replace(channel, action=float(net.value(end)), exit_point=end)
         path, times, integral = _path(flow, start, limits, options.delta2)
     except Lost as cause:
-        return replace(channel, note=str(cause)), math.nan
+        return LearnedChannel(channel, lost=str(cause))
     ratio = log_ratio(curvature, np.linalg.inv(system.covariance), integral)
     if not abs(ratio) < 700:
-        return replace(channel, note="the integral along its path diverges"), math.nan
+        return LearnedChannel(channel, lost="the integral along its path diverges")
     channel = replace(channel, regime=regime, prefactor=prefactor(regime, ratio, rate))
-    return _along(flow, channel, path, times), integral
+    return LearnedChannel(_along(flow, channel, path, times), integral)
 
 
 def _along(flow: Uphill, channel: Channel, path: np.ndarray, times: np.ndarray) -> Channel:
@@ -69,7 +80,7 @@ def _on_wall(flow: Uphill, target: Target, guess: np.ndarray) -> tuple[np.ndarra
 
     solution = root(lagrange, np.ones(system.dim + 1), tol=1e-12)
     x = guess + sizes * (solution.x[:-1] - 1)
-    if np.abs(solution.fun).max() < 1e-8 and flow.distance(x, guess) < 0.2:
+    if np.abs(solution.fun).max() < ON_WALL and flow.distance(x, guess) < SAME_PLACE:
         curvature = wall_hessian(net.hessian(x), net.gradient(x), slope(x), bend(x))
         rate = -float(system.drift(x) @ slope(x) / np.linalg.norm(slope(x)))
         if rate > 0 and (np.linalg.eigvalsh(curvature) > 0).all():
@@ -88,7 +99,7 @@ def _at_saddle(flow: Uphill, saddle: np.ndarray, path: np.ndarray, cut: float | 
             k, distances = rates.real.argmin(), flow.distance(path, saddle)
             before = path[distances > 0.02 * distances.max()][-1] - saddle
             direction = vectors[:, k].real * np.sign(np.linalg.lstsq(vectors, before)[0][k].real)
-            return rest, rest + (cut or NEAR / np.linalg.norm(direction / flow.sizes)) * direction
+            return rest, rest + (cut or ARRIVED / np.linalg.norm(direction / flow.sizes)) * direction
     raise Lost("its V has no saddle near the drift's")
 
 
@@ -99,14 +110,14 @@ def _path(
 
     `limits` holds the saddle if I is to be taken to its limit there.
     """
-    if (home := flow.rest_point(flow.system.attractor)) is None:
+    if (home := flow.home) is None:
         raise Lost("its V has no minimum near the attractor")
     steps = []
     for times, weights, x, _ in flow.backwards(start[None], tolerance=1e-9, nodes=6):
         steps.append((times, weights, x[:, 0]))
-        if not (flow.distance(x[-1, 0], home) > NEAR and flow.outside(x[-1, 0]) < flow.margin / 2):
+        if flow.distance(x[-1, 0], home) <= ARRIVED or flow.has_strayed(x[-1, 0]):
             break
-    if not (steps and flow.distance(steps[-1][2][-1], home) <= NEAR):
+    if not (steps and flow.distance(steps[-1][2][-1], home) <= ARRIVED):
         raise Lost("its path does not lead back to the attractor")
     times, weights, x = (np.concatenate(column)[::-1] for column in zip(*steps, strict=True))
 
@@ -114,7 +125,7 @@ def _path(
         weights = weights * (np.linalg.norm(x - home, axis=1) > cut)
     else:
         limits = [*limits, home]
-    integral = float(np.sum(weights * flow.integrand(x, limits)))
+    integral = float(np.sum(weights * learned_integrand(flow, limits)(x)))
 
     x, times = np.vstack([x, start]), np.r_[times, 0]
     length = np.r_[0, np.cumsum(flow.distance(x[1:], x[:-1]))]
