@@ -17,11 +17,12 @@ import numpy as np
 from ldp.asymptotics.instanton import find_instanton
 from ldp.model.system import System
 from ldp.model.targets import Target
+from ldp.sampling.blocks import BlockRunner
+from ldp.sampling.weighted_ensemble.design import make_design
 from ldp.sampling.weighted_ensemble.estimate import estimate
 from ldp.sampling.weighted_ensemble.inputs import read_inputs
 from ldp.sampling.weighted_ensemble.options import WeightedEnsembleOptions
 from ldp.sampling.weighted_ensemble.pilot import make_pilot
-from ldp.sampling.weighted_ensemble.plan import make_plan
 from ldp.sampling.weighted_ensemble.problem import Problem
 
 HERE = Path(__file__).resolve().parent
@@ -61,10 +62,11 @@ def cost(seconds, fluxes, exact):
 def replicas_alone(system, target, guide, options, exact, dropped=None):
     """300 replicas of the main run, transient included. The pilot is not timed."""
     options = WeightedEnsembleOptions(**options)
-    problem = Problem(system, target, EPS, options, read_inputs(system, options), guide, None, 0, 1, {})
-    plan = make_plan(problem, make_pilot(problem))
-    run, began = plan.batch.run, time.process_time()
-    kept = slice(math.ceil((dropped or plan.goal.transient) / run.duration * run.schedule.slots), None)
+    runner = BlockRunner("weighted_ensemble", EPS, 0, 1, {})
+    problem = Problem(system, target, EPS, options, read_inputs(system, options), guide, None, runner)
+    design = make_design(problem, make_pilot(problem))
+    run, began = design.batch.run, time.process_time()
+    kept = slice(math.ceil((dropped or design.goal.transient) / run.duration * run.schedule.slots), None)
     records = (run.simulate(np.uint64(key)) for key in range(300))
     fluxes = [record.reward[kept].sum() / record.held[kept].sum() for record in records]
     return cost(time.process_time() - began, fluxes, exact)

@@ -1,7 +1,8 @@
 import numpy as np
 from scipy import stats
 
-from ldp.sampling.random import fill_normals, stream_key, uniform
+from ldp.sampling.blocks import stream_key
+from ldp.sampling.random import fill_normals, uniform
 
 
 def normals(key, count, counter=0):

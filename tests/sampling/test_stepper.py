@@ -4,7 +4,7 @@ from scipy import stats
 
 from ldp.model.system import System
 from ldp.model.targets import Target
-from ldp.sampling.random import stream_key
+from ldp.sampling.blocks import stream_key
 from ldp.sampling.stepper import advance, make_stepper
 
 PLANE = System(variables=["x", "y"], drift=["-x", "-y"], attractor=0)

@@ -3,7 +3,6 @@
 There is no state, so results cannot depend on threads or on the order of work, and two simulations can share a number.
 """
 
-import hashlib
 import math
 
 import numpy as np
@@ -13,12 +12,6 @@ from ldp.sampling.maths import logarithm, sine
 
 _log = logarithm(np.float32, np.int32, 4)
 _sin = sine(np.float32, 6)
-
-
-def stream_key(seed: int, *labels: str | float) -> np.uint64:
-    """The key of the stream named by these values."""
-    name = repr([str(value) for value in (seed, *labels)])
-    return np.uint64(int.from_bytes(hashlib.sha256(name.encode()).digest()[:8]))
 
 
 @inline

@@ -14,9 +14,8 @@ from ldp.sampling.lanes import LANES, call_step, first_lane
 from ldp.sampling.program import load
 from ldp.sampling.random import fill_normals, mix, uniform
 from ldp.sampling.scheme import Scheme, generate
+from ldp.sampling.thresholds import SAFE
 
-# A walker is lost where its drift decays faster than this over one step, as its shadow would then be unstable.
-SAFE = 0.95
 ROOT_HALF = math.sqrt(0.5)
 # Normals are made for about this many rows of a frame at a time.
 POOL_ROWS = 16

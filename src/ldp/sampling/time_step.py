@@ -6,9 +6,8 @@ import xarray as xr
 from ldp.model.symbolic import Step
 from ldp.model.system import System
 from ldp.model.targets import Target
+from ldp.sampling.thresholds import STABLE
 
-# Heun's rule is stable for |lambda| dt < 2. This leaves room for the shadow's double step.
-STABLE = 0.8
 PROBES = 16
 
 

@@ -8,19 +8,12 @@ from ldp.model.system import System
 from ldp.model.targets import Target
 from ldp.sampling.monte_carlo.estimate import estimate, precompute
 from ldp.sampling.monte_carlo.options import MonteCarloOptions
+from tests.quadrature import exit_time
 
 
 def solve(keys, to, eps, **options):
     system = System(**{"variables": "x"} | keys)
     return estimate(system, Target(system, to), eps, MonteCarloOptions(**options))
-
-
-def quadrature(b, a, eps, reflecting, start, absorbing):
-    """The mean exit time of an Ito equation on an interval."""
-    edges, h = np.linspace(reflecting, absorbing, 200_001, retstep=True)
-    x = edges[1:] - h / 2
-    density = np.exp(np.cumsum(2 * b(x) / (eps * a(x))) * h)
-    return np.sum((np.cumsum(2 * density / (eps * a(x))) / density)[(x - start) * h > 0]) * h**2
 
 
 def assert_right(result, tau, rel_error=0.01):
@@ -57,35 +50,35 @@ def test_known_exit_times(known, name, exit_name, eps, tau):
             {"variables": ["x", "y"], "drift": ["x - x^3", "-200*(y - x^2)"], "attractor": [-1, 1]},
             "x >= 0.5",
             0.3,
-            quadrature(well, np.ones_like, 0.3, -3, -1, 0.5),
+            exit_time(well, 0.3, -3, -1, 0.5),
             id="stiff",
         ),
         pytest.param(
             {"variables": ["x", "y"], "drift": ["x - x^3/1e6", "-y"], "noise": [1e3, 1e-3], "attractor": [-1e3, 0]},
             "x >= 500",
             0.3,
-            quadrature(well, np.ones_like, 0.3, -3, -1, 0.5),
+            exit_time(well, 0.3, -3, -1, 0.5),
             id="scales",
         ),
         pytest.param(
             {"drift": "x*(1 - x)", "noise": "sqrt(x)", "calculus": "ito", "attractor": 1},
             "x <= 0",
             0.4,
-            quadrature(lambda x: x * (1 - x), lambda x: x, 0.4, 5, 1, 0),
+            exit_time(lambda x: x * (1 - x), 0.4, 5, 1, 0, variance=lambda x: x),
             id="extinction",
         ),
         pytest.param(
             {"drift": "1 - sqrt(x)", "attractor": 1, "bounds": {"x": [0, "inf"]}},
             "x >= 2",
             0.5,
-            quadrature(lambda x: 1 - np.sqrt(x), np.ones_like, 0.5, 0, 1, 2),
+            exit_time(lambda x: 1 - np.sqrt(x), 0.5, 0, 1, 2),
             id="bounded root",
         ),
         pytest.param(
             {"drift": "x - x^3", "attractor": -1, "start": [-0.55, -1]},
             "x >= -0.5",
             0.1,
-            np.mean([quadrature(well, np.ones_like, 0.1, -2, start, -0.5) for start in (-0.55, -1)]),
+            np.mean([exit_time(well, 0.1, -2, start, -0.5) for start in (-0.55, -1)]),
             id="two starts",
         ),
         pytest.param({"drift": "-x", "attractor": 0}, "abs(x) >= 0.001", 1, 1e-6, id="much faster than the drift"),
@@ -138,7 +131,7 @@ def test_threads_shards_and_resuming_leave_the_numbers_alone(known):
 def test_a_value_over_budget_is_skipped_after_a_small_pilot(known):
     system, targets = known("paper")
     result = estimate(system, targets["B"], 0.01, MonteCarloOptions(budget=1e9))
-    assert result.status == "skipped" and "weighted_ensemble" in result.note.item()
+    assert result.cause == "over_budget"
     assert np.isnan(result.tau) and 0 < result.steps < 3e7
 
 
@@ -155,7 +148,7 @@ def test_a_guide_skips_without_a_step(known):
 def test_a_given_step_is_checked_too(known):
     system, targets = known("paper")
     result = estimate(system, targets["A"], 0.1, MonteCarloOptions(dt=0.08))
-    assert result.status == "unconverged" and result["dt"] == 0.08 and "lower `dt`" in result.note.item()
+    assert result.cause == "step_bias" and result["dt"] == 0.08
 
 
 def test_a_narrow_side_well_is_neither_stepped_over_nor_left_out():
@@ -168,12 +161,12 @@ def test_a_narrow_side_well_is_neither_stepped_over_nor_left_out():
 @pytest.mark.parametrize(
     ("keys", "to", "cause"),
     [
-        ({"drift": "1 - sqrt(x)", "attractor": 1}, "x >= 3", "`bounds`"),
-        ({"drift": "x^3 - x", "attractor": 0}, "x >= 1.5", "infinity"),
-        ({"drift": "x - x^3", "attractor": -1}, "basin", "attractor"),
+        ({"drift": "1 - sqrt(x)", "attractor": 1}, "x >= 3", "undefined"),
+        ({"drift": "x^3 - x", "attractor": 0}, "x >= 1.5", "runaway"),
+        ({"drift": "x - x^3", "attractor": -1}, "basin", "no_walls"),
     ],
 )
 def test_a_question_without_an_answer_gets_its_cause(keys, to, cause):
     result = solve(keys, to, 0.5)
     assert result.status == "not_applicable" and np.isnan(result.tau)
-    assert cause in result.note.item()
+    assert result.cause == cause

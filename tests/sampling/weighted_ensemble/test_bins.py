@@ -2,11 +2,14 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from ldp.quasipotential.network import Network, weight_count
-from ldp.sampling.weighted_ensemble.bins import WIDTH, Ensemble, automatic_bins, fixed_bins, locate
+from ldp.quasipotential.network import Network
+from ldp.quasipotential.layout import weight_count
+from ldp.sampling.weighted_ensemble.bins import automatic_bins, fixed_bins, locate
 from ldp.sampling.weighted_ensemble.coordinates import compile_expressions, make_coordinates, measure, rows_of
-from ldp.sampling.weighted_ensemble.facets import path_progress, voronoi
+from ldp.sampling.weighted_ensemble.ensembles import Ensemble
 from ldp.sampling.weighted_ensemble.lattice import fill_totals, quantile, strides
+from ldp.sampling.weighted_ensemble.piecewise import path_progress, voronoi
+from ldp.sampling.weighted_ensemble.thresholds import WIDTH
 from ldp.sampling.weighted_ensemble.wells import well_at
 
 X = np.random.default_rng(0).normal(size=(1000, 2))
@@ -14,11 +17,11 @@ X = np.random.default_rng(0).normal(size=(1000, 2))
 
 @pytest.fixture
 def disc(known):
-    """Coordinates whose rows are x, y, x + y^2, x - y, the squared distance from the well, and any facets."""
+    """Coordinates whose rows are x, y, x + y^2, x - y, the squared distance from the well, and any others."""
     system = known("disc")[0]
     address = compile_expressions(system, [system.parse("x + y^2"), system.parse("x - y")])
-    return lambda *facets: make_coordinates(
-        system, address, 2, well_at(system, 2.0, np.zeros(2)).affine(np.zeros(2))[None], facets
+    return lambda *functions: make_coordinates(
+        system, address, 2, well_at(system, 2.0, np.zeros(2)).affine(np.zeros(2))[None], functions
     )
 
 
@@ -53,10 +56,10 @@ def test_progress_along_a_spiral_is_the_root_of_the_action_to_go(disc):
     """The disc's path to the wall x = 1, at eps = 0.02. The flow is linear, so the least action has a closed form."""
     eps, back = 0.02, np.linspace(6, 0, 2000)
     turn = np.column_stack([np.cos(2 * back), -np.sin(2 * back)]) * np.exp(-back)[:, None]
-    facets = path_progress(turn, 2 * turn / eps, np.exp(-2 * back) / eps, np.eye(2) * np.sqrt(2 / eps))
+    progress = path_progress(turn, 2 * turn / eps, np.exp(-2 * back) / eps, np.eye(2) * np.sqrt(2 / eps))
     x = turn[1500:1950:10] + 0.03 * X[:45]
     exact = np.sqrt(np.min((1 - x @ turn[:-1].T) ** 2 / (1 - np.exp(-2 * back[:-1])), axis=1) / eps)
-    np.testing.assert_allclose(-rows_of(disc(facets), x)[5], exact, atol=0.1)
+    np.testing.assert_allclose(-rows_of(disc(progress), x)[5], exact, atol=0.1)
 
 
 def test_the_compiled_network_is_the_learned_one(known):

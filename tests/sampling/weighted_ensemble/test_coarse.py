@@ -2,12 +2,7 @@ import numpy as np
 import pytest
 
 from ldp.sampling.weighted_ensemble.averages import Tallies
-from ldp.sampling.weighted_ensemble.coarse import coarse_model, stationary
-
-
-def test_stationary_weights_keep_their_digits_however_small():
-    rates = np.diag(np.full(20, 1e-10), 1) + np.diag(np.ones(20), -1)
-    np.testing.assert_allclose(stationary(rates), 1e-10 ** np.arange(21) * (1 - 1e-10), rtol=1e-13)
+from ldp.sampling.weighted_ensemble.coarse import coarse_model
 
 
 @pytest.mark.parametrize("colour", [[0, 0, 0, 0, 0], [0, 0, 1, 1, 1]])

@@ -6,13 +6,13 @@ from functools import cache
 import numpy as np
 import pytest
 import xarray as xr
-from scipy.integrate import cumulative_trapezoid
 
 from ldp.asymptotics.instanton import find_instanton
 from ldp.model.system import System
 from ldp.model.targets import Target
 from ldp.sampling.weighted_ensemble.estimate import estimate, precompute
 from ldp.sampling.weighted_ensemble.options import WeightedEnsembleOptions as Options
+from tests.quadrature import exit_time
 
 
 @pytest.fixture(scope="module")
@@ -34,10 +34,7 @@ def assert_right(result, exact, rel_error=0.02):
 
 def quadrature(system, eps, low, start, end):
     """The mean time from `start` up to `end` in one dimension, with unit noise and a reflecting wall at `low`."""
-    x = np.linspace(low, end, 20001)
-    height = -2 / eps * cumulative_trapezoid(system.drift(x[:, None])[:, 0], x, initial=0)
-    slope = 2 / eps * np.exp(height) * cumulative_trapezoid(np.exp(-height), x, initial=0)
-    return np.trapezoid(slope[x >= start], x[x >= start])
+    return exit_time(lambda x: system.drift(x[..., None])[..., 0], eps, low, start, end)
 
 
 @pytest.mark.parametrize(
@@ -146,25 +143,25 @@ def test_memory_does_not_grow_with_the_length_of_a_run(case):
 def test_the_budget_is_kept(case):
     system, target, guide = case("double_well", "right")
     skipped = estimate(system, target, 0.02, Options(budget=10**6), guide=guide)
-    assert skipped.status == "skipped" and np.isnan(skipped.tau) and "`budget`" in skipped.note.item()
+    assert skipped.cause == "over_budget" and np.isnan(skipped.tau)
     rough = estimate(system, target, 0.1, Options(budget=3 * 10**7, rel_error=0.002), guide=guide)
-    assert rough.status == "unconverged" and "`budget`" in rough.note.item() and rough.steps <= 3 * 10**7
+    assert rough.cause == "imprecise" and rough.steps <= 3 * 10**7
     assert abs(rough.tau / 25473.9 - 1) < 4 * rough.rel_error
-    assert "underflow" in estimate(system, target, 0.001, guide=guide).note.item()
+    assert estimate(system, target, 0.001, guide=guide).cause == "underflow"
 
 
 def test_the_basins_edge_is_no_target(case):
     system = case("double_well", "right")[0]
-    assert estimate(system, Target(system, "basin"), 0.1).status == "not_applicable"
+    assert estimate(system, Target(system, "basin"), 0.1).cause == "no_walls"
 
 
 def test_paths_that_leave_the_models_domain_give_no_time():
     system = System(variables="x", drift="-x + sqrt(x + 1)/100", attractor=0)
     result = estimate(system, Target(system, "x >= 1"), 0.2)
-    assert result.status == "unconverged" and np.isnan(result.tau) and "`bounds`" in result.note.item()
+    assert result.cause == "undefined" and np.isnan(result.tau) and result.cause_point < -1
 
 
 def test_a_target_that_the_noise_cannot_reach_gives_no_time():
     system = System(variables=["x", "y"], drift=["-x", "-y"], noise=[1, 0], attractor=0)
     result = estimate(system, Target(system, "y >= 1"), 0.1)
-    assert result.status == "unconverged" and "no walker" in result.note.item()
+    assert result.cause == "no_way_found"

@@ -72,7 +72,7 @@ def test_the_learned_quasipotential_can_lead(run):
 def test_the_examples_recipe_gives_eulers_time_and_is_not_ok(run):
     recipe = {"scheme": "euler", "dt": 0.01, "interval": 0.01, "duration": 10, "walkers": 1000, "lattice": False}
     result = run(bins=VORONOI, allocation="uniform", initial={"from": -1.5, "to": 0.5}, **recipe)
-    assert result.status == "unconverged" and "Euler" in result.note.item()
+    assert result.cause == "euler"
     assert abs(result.tau / 25185 - 1) < 4 * result.rel_error
     assert (result.walkers, result.bins, result.dt) == (1000, 12, 0.01)
     assert 1 / result.flux.mean() < 100
@@ -80,10 +80,10 @@ def test_the_examples_recipe_gives_eulers_time_and_is_not_ok(run):
     assert (result.direct_flux[64:] == 0).mean() > 0.9
 
 
-@pytest.mark.parametrize(("options", "cause"), [({"dt": 0.05}, "`dt`"), ({"duration": 0.8}, "`duration`")])
+@pytest.mark.parametrize(("options", "cause"), [({"dt": 0.05}, "step_bias"), ({"duration": 0.8}, "transient")])
 def test_a_long_step_or_a_short_run_is_not_ok(run, options, cause):
     result = run(**options)
-    assert result.status == "unconverged" and cause in result.note.item()
+    assert result.status == "unconverged" and result.cause == cause
 
 
 def test_the_density_and_observables_are_those_of_the_steady_state(run):

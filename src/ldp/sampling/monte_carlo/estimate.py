@@ -7,13 +7,15 @@ from dataclasses import replace
 import numpy as np
 import xarray as xr
 
-from ldp.model.findings import Status
-from ldp.model.results import Store, exit_time
+from ldp.model.findings import Finding, Refusal
+from ldp.model.results import Store, exit_time, with_finding
 from ldp.model.system import System
 from ldp.model.targets import Target
-from ldp.sampling.monte_carlo.blocks import Plan, Sample, Simulator
+from ldp.sampling.blocks import BlockRunner, numbers_of_shard
+from ldp.sampling.causes import GIVEN_STEP_REMEDY, IMPRECISE, STEP_BIAS
+from ldp.sampling.monte_carlo.design import Designer, cost, finer
 from ldp.sampling.monte_carlo.options import MonteCarloOptions
-from ldp.sampling.monte_carlo.planning import Planner, Refusal
+from ldp.sampling.monte_carlo.paths import Run, Sample, Simulator
 
 DEFAULTS = MonteCarloOptions()
 
@@ -35,12 +37,16 @@ def estimate(
     a smaller step if the shadows show a bias above a third of the error. The cost grows as exp(V/eps): beyond the
     budget the result is `skipped`, and weighted ensemble is the method to use. The result does not depend on `threads`.
     """
-    planner = Planner(Simulator(system, target, float(eps), seed, threads, {} if store is None else store), options)
+    runner = BlockRunner("monte_carlo", float(eps), seed, threads, {} if store is None else store)
+    designer = Designer(Simulator(system, target, runner), options)
     try:
-        sample, status, note = _run(planner, planner.pilot(guide))
+        sample, finding = _converge(designer, designer.first_run(guide))
     except Refusal as refusal:
-        return _described(exit_time(eps, status=refusal.status, note=refusal.note), planner, None)
-    return _described(exit_time(eps, math.log(sample.mean), sample.rel_error, status, note), planner, sample)
+        return _described(
+            with_finding(exit_time(eps, status=refusal.finding.cause.status), refusal.finding), designer, None
+        )
+    result = exit_time(eps, math.log(sample.mean), sample.rel_error)
+    return _described(with_finding(result, finding) if finding else result, designer, sample)
 
 
 def precompute(
@@ -56,56 +62,56 @@ def precompute(
     shard: int | None,
     shards: int,
 ) -> None:
-    """Put into the store the pilot and, unless `shard` is None, that shard's blocks of the run that the pilot plans."""
-    simulator = Simulator(system, target, float(eps), seed, threads, store)
+    """Put into the store the pilot and, unless `shard` is None, that shard's blocks of the run that the pilot asks for."""
+    simulator = Simulator(system, target, BlockRunner("monte_carlo", float(eps), seed, threads, store))
     with suppress(Refusal):
-        plan = Planner(simulator, options).pilot(guide)
-        if shard is not None:
-            simulator.fill(plan, range(shard, plan.blocks, shards))
+        run = Designer(simulator, options).first_run(guide)
+        simulator.blocks(run, numbers_of_shard(run.blocks, shard, shards))
 
 
-def _run(planner: Planner, plan: Plan) -> tuple[Sample, Status, str]:
-    """Follow the plan, and change it until the sample is precise and unbiased or the budget is spent."""
-    options, before = planner.options, planner.spent
+def _converge(designer: Designer, run: Run) -> tuple[Sample, Finding | None]:
+    """Make the run, and change it until the sample is precise and unbiased or the budget is spent."""
+    options, before = designer.options, designer.spent
     biased: Sample | None = None
     while True:
-        sample = planner.simulator.sample(plan)
-        planner.spent = before + sample.steps
-        if not planner.is_sound(sample, plan):
-            plan, before = planner.finer(plan), planner.spent
-            planner.check_cost(sample.mean, plan.dt, len(sample.times))
+        sample = designer.simulator.sample(run)
+        designer.spent = before + sample.steps
+        if designer.has_lost_paths(sample):
+            run, before = finer(run), designer.spent
+            designer.require_budget(sample.mean, run.dt, len(sample.times))
             continue
+        designer.require_finished(sample, run)
 
         if biased:
-            planner.observe_order(biased, sample)
-        bias, bias_error = sample.bias(planner.order)
+            designer.observe_order(biased, sample)
+        bias, bias_error = sample.bias(designer.order)
         if abs(bias) > max(sample.rel_error / 3, 2 * bias_error):
-            finer = planner.main_run(sample)
-            cost = planner.cost(sample.mean, finer.dt, finer.paths * finer.blocks)
-            if not options.dt and planner.spent + cost <= options.budget:
-                plan, before, biased = finer, planner.spent, sample
+            again = designer.main_run(sample)
+            steps = cost(sample.mean, again.dt, again.paths * again.blocks)
+            if not options.dt and designer.spent + steps <= options.budget:
+                run, before, biased = again, designer.spent, sample
                 continue
             if abs(bias) > sample.rel_error / 2:
-                remedy = "lower `dt`, or leave it out" if options.dt else "raise monte_carlo's budget for a smaller one"
-                return sample, "unconverged", f"the time step {plan.dt:g} biases tau by about {bias:+.2%}; {remedy}"
+                evidence = f"the time step {run.dt:g} biases tau by about {bias:+.2%}"
+                return sample, Finding(STEP_BIAS, evidence, remedy=GIVEN_STEP_REMEDY if options.dt else "")
 
         # The bias must be known to half the tolerance, or the test above says little.
         shortfall = max(sample.rel_error, 2 * bias_error) / options.rel_error
         if shortfall <= 1:
-            return sample, "ok", ""
-        affordable = math.floor(plan.blocks * (options.budget - before) / sample.steps)
-        if affordable <= plan.blocks:
+            return sample, None
+        affordable = math.floor(run.blocks * (options.budget - before) / sample.steps)
+        if affordable <= run.blocks:
             reached = f"rel_error {sample.rel_error:.2g}, with the time-step bias known to {bias_error:.2g}"
-            return sample, "unconverged", f"the budget ran out at {reached}; raise monte_carlo's budget or rel_error"
-        plan = replace(plan, blocks=min(math.ceil(plan.blocks * shortfall**2), affordable))
+            return sample, Finding(IMPRECISE, f"the budget ran out at {reached}")
+        run = replace(run, blocks=min(math.ceil(run.blocks * shortfall**2), affordable))
 
 
-def _described(result: xr.Dataset, planner: Planner, sample: Sample | None) -> xr.Dataset:
-    bias, bias_error = sample.bias(planner.order) if sample else (math.nan, math.nan)
+def _described(result: xr.Dataset, designer: Designer, sample: Sample | None) -> xr.Dataset:
+    bias, bias_error = sample.bias(designer.order) if sample else (math.nan, math.nan)
     return result.assign(
         times=("sample", sample.times if sample else np.empty(0), {"long_name": "sampled exit times"}),
         dt=((), sample.dt if sample else math.nan, {"long_name": "time step"}),
         bias=((), bias, {"long_name": "estimated relative time-step bias of tau", "units": "1"}),
         bias_error=((), bias_error, {"long_name": "standard error of the bias", "units": "1"}),
-        steps=((), planner.spent, {"long_name": "steps taken, with the pilot's and the shadows'", "units": "1"}),
+        steps=((), designer.spent, {"long_name": "steps taken, with the pilot's and the shadows'", "units": "1"}),
     )

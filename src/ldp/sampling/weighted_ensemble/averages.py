@@ -10,10 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ldp.sampling.weighted_ensemble.coarse import stationary
-
-# A drift of more standard errors than this is a transient.
-DRIFT = 3.5
+from ldp.landscape.chains import stationary
+from ldp.sampling.weighted_ensemble import thresholds
 
 
 def colour_factors(held: np.ndarray, flows: np.ndarray) -> np.ndarray:
@@ -59,7 +57,7 @@ class Tallies:
     def flux(self, begin: int) -> tuple[float, float]:
         """The steady reward per unit time from this slot on, and its relative error; (0, 1) if a flow is not seen."""
         fluxes, held = self._fluxes(begin), self.held[:, begin:].sum(axis=(0, 1))
-        never_entered = (self.factors(begin)[0] == 0) & (held > 1e-3 * held.sum())
+        never_entered = (self.factors(begin)[0] == 0) & (held > thresholds.UNENTERED * held.sum())
         if never_entered.any() or not (fluxes[0] > 0 and np.isfinite(fluxes).all()):
             return 0.0, 1.0
         return float(fluxes[0]), float(jackknife(fluxes / fluxes[0]))
@@ -68,7 +66,7 @@ class Tallies:
         early, late = self._fluxes(begin, middle), self._fluxes(middle)
         with np.errstate(all="ignore"):
             change = (early - late) / (early + late)
-        return bool(abs(change[0]) > DRIFT * jackknife(change))
+        return bool(abs(change[0]) > thresholds.DRIFT * jackknife(change))
 
     def transient(self, begin: int) -> tuple[int, bool]:
         """The slots to drop, at least `begin`, and whether the flux is level after them.
@@ -77,7 +75,7 @@ class Tallies:
         that differed, because a transient that has just sunk into the noise still biases the mean.
         """
         slots, suspect = self.held.shape[1], False
-        while begin <= 0.75 * slots and slots - begin > 1:
+        while begin <= thresholds.LATEST_TRANSIENT * slots and slots - begin > 1:
             middle = begin + math.ceil((slots - begin) / 5)
             drifts = self._drifts(begin, middle)
             if not (drifts or suspect):

@@ -6,15 +6,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ldp.sampling.blocks import Arrays
 from ldp.sampling.weighted_ensemble.averages import Tallies
-from ldp.sampling.weighted_ensemble.problem import Arrays, Problem, Run, whole_lanes
+from ldp.sampling.weighted_ensemble.problem import Problem, Run, whole_lanes
 from ldp.sampling.weighted_ensemble.replica import Record
+from ldp.sampling.weighted_ensemble.thresholds import WORST
 
-SLOTS, FRAMES = 128, 32
+SLOTS = 128
+FRAMES = 32
 # Beyond these, replicas get longer instead, so that memory stays bounded.
-MOST_WALKERS, MOST_REPLICAS = 2048, 4096
-# An estimate with a larger error is not worth its budget.
-WORST = 0.3
+MOST_WALKERS = 2048
+MOST_REPLICAS = 4096
 
 
 @dataclass(frozen=True)

@@ -18,18 +18,10 @@ from ldp.sampling.arrays import empty
 from ldp.sampling.jit import kernel
 from ldp.sampling.lanes import LANES
 from ldp.sampling.weighted_ensemble.coordinates import Coordinates, rows_of
+from ldp.sampling.weighted_ensemble.ensembles import Ensemble
+from ldp.sampling.weighted_ensemble.thresholds import HANDICAP, WIDTH
 
 CELLS = 2048
-# The rarity from one automatic bin to the next.
-WIDTH = 0.8
-# In the first well, the other coordinates take over from a guide only where they are rarer by this much.
-HANDICAP = 3.0
-
-
-class Ensemble(NamedTuple):
-    x: np.ndarray
-    weight: np.ndarray
-    colour: np.ndarray  # uint32
 
 
 class Bins(NamedTuple):

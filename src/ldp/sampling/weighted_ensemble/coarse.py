@@ -1,57 +1,10 @@
-"""Markov chains on bins or colours, solved without a subtraction, so that chances of 1e-200 keep all their digits.
-
-The elimination is that of Grassmann, Taksar and Heyman. It costs states^3 / 3 at most.
-"""
+"""The Markov chain on the bins, from which follow the allocation of walkers and the length of the transient."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from ldp.sampling.jit import kernel
-
-
-@kernel
-def _fold(rates: np.ndarray, leaving: np.ndarray) -> None:
-    for m in range(len(rates)):
-        for k in range(rates.shape[1] - 1, 0, -1):
-            leaving[m, k] = 0.0
-            for j in range(k):
-                leaving[m, k] += rates[m, k, j]
-            for i in range(k):
-                rates[m, i, k] = through = rates[m, i, k] / leaving[m, k]
-                for j in range(k if through else 0):
-                    rates[m, i, j] += through * rates[m, k, j]
-
-
-def _eliminate(rates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Fold each state, from the last, into those before it. Also returns each one's rate of leaving for those."""
-    rates, leaving, size = np.array(rates, dtype=float, order="C"), np.ones(rates.shape[:-1]), rates.shape[-1]
-    _fold(rates.reshape(-1, size, size), leaving.reshape(-1, size))
-    return rates, leaving
-
-
-def stationary(rates: np.ndarray) -> np.ndarray:
-    """The stationary vector of each matrix of rates or chances (..., from, to). It is NaN if state 0 can be lost."""
-    with np.errstate(all="ignore"):
-        folded, shares = _eliminate(rates)[0], np.ones(rates.shape[:-1])
-        for k in range(1, rates.shape[-1]):
-            shares[..., k] = np.vecdot(shares[..., :k], folded[..., :k, k])
-        return shares / shares.sum(axis=-1, keepdims=True)
-
-
-def gathered(chances: np.ndarray, gains: np.ndarray, stops: np.ndarray) -> np.ndarray:
-    """The expected sums of `gains` (state, kind), from each state until the chain is in one of the states `stops`."""
-    free = np.setdiff1d(np.arange(len(chances)), stops)
-    merged, sums = np.zeros((len(free) + 1, len(free) + 1)), np.vstack([0 * gains[0], gains[free]])
-    merged[1:, 0], merged[1:, 1:] = chances[np.ix_(free, stops)].sum(axis=1), chances[np.ix_(free, free)]
-    folded, leaving = _eliminate(merged)
-    for k in range(len(free), 0, -1):
-        sums[:k] += folded[:k, k, None] * sums[k]
-    for k in range(1, len(free) + 1):
-        sums[k] = (sums[k] + folded[k, :k] @ sums[:k]) / leaving[k]
-    result = np.zeros(gains.shape)
-    result[free] = sums[1:]
-    return result
+from ldp.landscape.chains import gathered, stationary
 
 
 class CoarseModel(NamedTuple):

@@ -15,7 +15,7 @@ from ldp.sampling.lanes import LANES, call_step
 from ldp.sampling.program import Program, load
 
 
-class Facets(NamedTuple):
+class Piecewise(NamedTuple):
     """A piecewise linear function: the row of `value` for which the row of `score` is least. Rows act on (x, 1)."""
 
     score: np.ndarray
@@ -23,7 +23,7 @@ class Facets(NamedTuple):
 
 
 class Coordinates(NamedTuple):
-    """A frame holds, row by row: the state, the expressions, a squared distance from each well, and the facet sets.
+    """A frame's rows are the state, the expressions, a squared distance from each well, and the piecewise functions.
 
     A distance is negative on the side of the well that faces away from the target.
     """
@@ -34,7 +34,7 @@ class Coordinates(NamedTuple):
     wells: np.ndarray  # (well, n + 1, n + 1): on (x, 1), a lower triangular map to standard deviations, then the side
     score: np.ndarray
     value: np.ndarray
-    ends: np.ndarray  # where each set's facets begin and end
+    ends: np.ndarray  # where each function's planes begin and end
 
 
 def compile_expressions(system: System, expressions: Sequence[sp.Expr], network: xr.Dataset | None = None) -> int:
@@ -56,11 +56,11 @@ def _learned(program: Program, system: System, data: xr.Dataset) -> sp.Expr:
 
 
 def make_coordinates(
-    system: System, address: int, expressions: int, wells: np.ndarray, facets: Sequence[Facets]
+    system: System, address: int, expressions: int, wells: np.ndarray, functions: Sequence[Piecewise]
 ) -> Coordinates:
     """`address` is that of the compiled expressions, and `expressions` their number."""
-    score, value = (np.vstack([np.empty((0, system.dim + 1)), *(f[k] for f in facets)]) for k in range(2))
-    ends = np.cumsum([0, *(len(f.score) for f in facets)])
+    score, value = (np.vstack([np.empty((0, system.dim + 1)), *(f[k] for f in functions)]) for k in range(2))
+    ends = np.cumsum([0, *(len(f.score) for f in functions)])
     return Coordinates(address, np.array(system.parameter_values), expressions, np.array(wells), score, value, ends)
 
 

@@ -1,28 +1,31 @@
 """The mean exit time by weighted ensemble, from the steady flux of recycled walkers (the Hill relation)."""
 
 import math
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 import xarray as xr
 
 from ldp.model.errors import ModelError
-from ldp.model.findings import Status
-from ldp.model.results import Store, exit_time
+from ldp.model.findings import Finding, Refusal
+from ldp.model.results import Store, exit_time, with_finding
 from ldp.model.system import System
 from ldp.model.targets import Target
-from ldp.sampling.notes import NO_WALLS
+from ldp.sampling.blocks import BlockRunner, numbers_of_shard
+from ldp.sampling.causes import GIVEN_STEP_REMEDY, IMPRECISE, STEP_BIAS, STIFF, require_walls
 from ldp.sampling.time_step import weak_order
+from ldp.sampling.weighted_ensemble import thresholds
 from ldp.sampling.weighted_ensemble.batches import Sample, converge, sample_of
+from ldp.sampling.weighted_ensemble.causes import AVERAGES_ONLY, EULER, NO_FLUX, TRANSIENT
+from ldp.sampling.weighted_ensemble.design import Design, loss, make_design
 from ldp.sampling.weighted_ensemble.inputs import read_inputs
 from ldp.sampling.weighted_ensemble.options import WeightedEnsembleOptions
 from ldp.sampling.weighted_ensemble.pilot import Pilot, make_pilot
-from ldp.sampling.weighted_ensemble.plan import Plan, loss, make_plan
-from ldp.sampling.weighted_ensemble.problem import NoEstimate, Problem
+from ldp.sampling.weighted_ensemble.problem import Problem
 from ldp.sampling.weighted_ensemble.result import diagnostics
 
 DEFAULTS = WeightedEnsembleOptions()
-ATTEMPTS = 3
 
 
 def _problem(
@@ -38,11 +41,12 @@ def _problem(
 ) -> Problem:
     if options.needs_network and network is None:
         raise ModelError("`learned` needs a trained network; pass one, or use `automatic`", ("bins",))
-    inputs, network = read_inputs(system, options), network if options.needs_network else None
-    if target.kind == "basin":
-        raise NoEstimate("not_applicable", NO_WALLS)
-    memo = {} if store is None else store
-    return Problem(system, target, float(eps), options, inputs, guide, network, seed, threads, memo)
+    inputs = read_inputs(system, options)
+    require_walls(target)
+    runner = BlockRunner("weighted_ensemble", float(eps), seed, threads, {} if store is None else store)
+    return Problem(
+        system, target, float(eps), options, inputs, guide, network if options.needs_network else None, runner
+    )
 
 
 def _bias(problem: Problem, check: Sample, main: Sample) -> tuple[float, float]:
@@ -52,72 +56,84 @@ def _bias(problem: Problem, check: Sample, main: Sample) -> tuple[float, float]:
         return math.nan, math.nan
     gain = ratio ** weak_order(problem.system, problem.target) - 1
     difference, error = check.log_time - main.log_time, math.hypot(check.rel_error, main.rel_error)
-    # A check that is far off says nothing about the order, and may have seen what the main run has missed.
-    bound = (abs(difference) + 2 * error) / gain if abs(difference) < 0.2 + 3 * error else math.inf
+    bound = (abs(difference) + 2 * error) / gain if abs(difference) < thresholds.FAR_OFF + 3 * error else math.inf
     return difference / gain, bound
 
 
-def _fault(problem: Problem, pilot: Pilot, check: Sample, main: Sample) -> tuple[str, Pilot | None]:
-    """What is wrong with the estimate, if anything, and the pilot for a further attempt if one could mend it."""
+def _fault(problem: Problem, check: Sample, main: Sample) -> Finding | None:
+    """What is wrong with the estimate, if anything."""
     options = problem.options
-    finer = None if options.dt else replace(pilot, step=check.run.stepper.dt / 2)
     if lost := loss(problem, main):
-        return lost[1], finer if lost[0] else None
+        return lost
     if not main.flux:
-        return "no walker reached the target; use the default bins and allocation, or raise `budget`", None
+        return Finding(NO_FLUX, "no walker reached the target")
     if options.scheme == "euler":
-        return "Euler's rule misses crossings between steps, which biases the time; remove `scheme` and `dt`", None
+        return Finding(EULER, "Euler's rule misses crossings between steps, which biases the time")
     if not main.level:
-        longer = None if options.duration else replace(pilot, transient=main.run.duration)
-        return f"the flux had not levelled off by t = {main.run.duration:.3g}; give a longer `duration`", longer
+        return Finding(TRANSIENT, f"the flux had not levelled off by t = {main.run.duration:.3g}")
     if main.rel_error > options.rel_error:
-        more = (main.rel_error / options.rel_error) ** 2 * problem.spent
-        remedy = (
-            f"raise `budget` to about {1.5 * more:.0e}" if 2 * problem.spent > options.budget else "use more `walkers`"
-        )
-        return f"the error is {main.rel_error:.2g}, not {options.rel_error:g}; {remedy}, or raise `rel_error`", None
+        needed = 1.5 * (main.rel_error / options.rel_error) ** 2 * problem.spent
+        remedy = f"raise `budget` to about {needed:.0e}" if 2 * problem.spent > options.budget else "use more `walkers`"
+        evidence = f"the error is {main.rel_error:.2g}, not {options.rel_error:g}"
+        return Finding(IMPRECISE, evidence, remedy=f"{remedy}, or raise `rel_error`")
     if not _bias(problem, check, main)[1] <= options.rel_error / 3:
-        remedy = "remove `dt` or lower it" if options.dt else "use the default bins, or a smaller `dt`"
-        cause = (
-            f"a run with dt = {check.run.stepper.dt:.3g} differs by {math.expm1(check.log_time - main.log_time):.1%}"
+        evidence = (
+            f"the bias of dt = {main.run.stepper.dt:.3g} is not shown to be small enough: a run with "
+            f"dt = {check.run.stepper.dt:.3g} differs by {math.expm1(check.log_time - main.log_time):.1%}"
         )
-        return f"the bias of dt = {main.run.stepper.dt:.3g} is not shown to be small enough: {cause}; {remedy}", finer
-    return "", None
+        return Finding(STEP_BIAS, evidence, remedy=GIVEN_STEP_REMEDY if options.dt else "")
+    return None
 
 
-def _steady_state(problem: Problem, pilot: Pilot, plan: Plan) -> tuple[Plan, Sample, str]:
-    main = converge(problem, plan.batch, plan.goal)
-    note, mended = _fault(problem, pilot, plan.check, main)
-    for _ in range(ATTEMPTS - 1):
+def _mended(problem: Problem, pilot: Pilot, design: Design, main: Sample, fault: Finding) -> Pilot | None:
+    """The pilot for a further attempt, if one could mend the fault."""
+    if fault.cause in (STIFF, STEP_BIAS) and not problem.options.dt:
+        return replace(pilot, step=design.check.run.stepper.dt / 2)
+    if fault.cause is TRANSIENT and not problem.options.duration:
+        return replace(pilot, transient=main.run.duration)
+    return None
+
+
+def _steady_state(problem: Problem, pilot: Pilot, design: Design) -> tuple[Design, Sample, Finding | None]:
+    main = converge(problem, design.batch, design.goal)
+    fault = _fault(problem, design.check, main)
+    for _ in range(thresholds.ATTEMPTS - 1):
+        mended = _mended(problem, pilot, design, main, fault) if fault else None
         if mended is None or problem.left < 2 * problem.spent:
             break
         try:
-            again = make_plan(problem, mended)
-            plan, main = again, converge(problem, again.batch, again.goal)
-        except NoEstimate:
+            again = make_design(problem, mended)
+            main = converge(problem, again.batch, again.goal)
+        except Refusal:
             break
-        note, mended = _fault(problem, mended, plan.check, main)
-    return plan, main, note
+        pilot = mended
+        design = again
+        fault = _fault(problem, design.check, main)
+    return design, main, fault
 
 
 def _solve(problem: Problem) -> xr.Dataset:
-    options, pilot = problem.options, make_pilot(problem)
-    plan = make_plan(problem, pilot)
+    options = problem.options
+    pilot = make_pilot(problem)
+    design = make_design(problem, pilot)
     if options.run == "steady_state":
-        plan, main, note = _steady_state(problem, pilot, plan)
-        bias = _bias(problem, plan.check, main)[0]
+        design, main, fault = _steady_state(problem, pilot, design)
+        bias = _bias(problem, design.check, main)[0]
     else:
-        blocks = problem.blocks(plan.batch.run, range(plan.batch.blocks), plan.batch.size, plan.goal.summary)
-        main, bias = sample_of(plan.batch.run, blocks, 0), math.nan
-        note = lost[1] if (lost := loss(problem, main)) else ""
-    status: Status = "unconverged" if note else "ok"
+        batch = design.batch
+        main = sample_of(batch.run, problem.blocks(batch.run, range(batch.blocks), batch.size, design.goal.summary), 0)
+        fault = loss(problem, main)
+        bias = math.nan
+
     if options.run == "steady_state" and options.sink == "recycle":
-        result = exit_time(problem.eps, main.log_time, main.rel_error if main.flux else math.nan, status, note)
+        error = main.rel_error if main.flux else math.nan
+        result = exit_time(problem.eps, main.log_time, error, fault.cause.status if fault else "ok")
     else:
-        note = note or "the exit time needs `run: steady_state` and `sink: recycle`; the result file holds the averages"
-        result = exit_time(problem.eps, status="not_applicable" if status == "ok" else status, note=note)
-    details = diagnostics(problem, main, plan.observer, np.array([well.centre for well in pilot.wells]))
-    return result.merge(details).assign(time_step_bias=((), bias, {"long_name": "relative bias of the time step"}))
+        fault = fault or Finding(AVERAGES_ONLY, "the exit time needs `run: steady_state` and `sink: recycle`")
+        result = exit_time(problem.eps, status=fault.cause.status)
+    details = diagnostics(problem, main, design.observer, np.array([well.centre for well in pilot.wells]))
+    result = result.merge(details).assign(time_step_bias=((), bias, {"long_name": "relative bias of the time step"}))
+    return with_finding(result, fault) if fault else result
 
 
 def estimate(
@@ -139,8 +155,8 @@ def estimate(
     """
     try:
         return _solve(_problem(system, target, eps, options, guide, network, seed, threads, store))
-    except NoEstimate as end:
-        return exit_time(eps, status=end.status, note=end.note)
+    except Refusal as refusal:
+        return with_finding(exit_time(eps, status=refusal.finding.cause.status), refusal.finding)
 
 
 def precompute(
@@ -158,11 +174,8 @@ def precompute(
     shards: int,
 ) -> None:
     """Put into `store` the pilot and, if `shard` is given, that share of the main run. No result depends on this."""
-    try:
+    with suppress(Refusal):
         problem = _problem(system, target, eps, options, guide, network, seed, threads, store)
-        plan = make_plan(problem, make_pilot(problem))
-    except NoEstimate:
-        return
-    if shard is not None:
-        batch = plan.batch
-        problem.blocks(batch.run, range(shard, batch.blocks, shards), batch.size, plan.goal.summary)
+        design = make_design(problem, make_pilot(problem))
+        batch = design.batch
+        problem.blocks(batch.run, numbers_of_shard(batch.blocks, shard, shards), batch.size, design.goal.summary)

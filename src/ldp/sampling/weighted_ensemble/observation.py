@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ldp.sampling.blocks import Arrays
 from ldp.sampling.weighted_ensemble.batches import tallies_of
-from ldp.sampling.weighted_ensemble.problem import Arrays, Problem, Run
+from ldp.sampling.weighted_ensemble.problem import Problem, Run
 from ldp.sampling.weighted_ensemble.replica import Record
 
 CELLS = 64

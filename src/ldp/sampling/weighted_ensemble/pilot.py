@@ -4,15 +4,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ldp.model.findings import Finding, Refusal
+from ldp.sampling.blocks import Arrays
+from ldp.sampling.weighted_ensemble.causes import NO_WAY_FOUND
 from ldp.sampling.weighted_ensemble.coarse import CoarseModel, coarse_model
-from ldp.sampling.weighted_ensemble.exploration import OWN_COORDINATE, Exploration, pooled, reweighted
-from ldp.sampling.weighted_ensemble.problem import Arrays, NoEstimate, Problem, Run, whole_lanes
+from ldp.sampling.weighted_ensemble.ensembles import Ensemble, pooled, reweighted
+from ldp.sampling.weighted_ensemble.exploration import Exploration
+from ldp.sampling.weighted_ensemble.problem import Problem, Run, whole_lanes
 from ldp.sampling.weighted_ensemble.replica import Record
+from ldp.sampling.weighted_ensemble.thresholds import EVEN
 from ldp.sampling.weighted_ensemble.wells import Well
 
 SURVEYS = 4
-# The part of the walkers that is spread evenly, in case the coarse model has missed something.
-EVEN = 0.1
 
 
 @dataclass(frozen=True)
@@ -28,14 +31,14 @@ class Pilot:
 def _moves(run: Run, number: int, records: list[Record]) -> Arrays:
     (record,) = records
     where = np.flatnonzero(record.moves)
-    last = {name: getattr(record, name)[-1] for name in ("x", "weight", "colour")}
+    last = {name: getattr(record, name)[-1] for name in Ensemble._fields}
     return last | {"where": where, "moves": record.moves.ravel()[where]}
 
 
 def survey(problem: Problem, run: Run, relaxation: float) -> tuple[Run, CoarseModel]:
     """Count the moves between the run's bins. Returns the run with optimal allocation, and the coarse model."""
     size = len(run.bins.colour)
-    counting = replace(run, stage=f"{run.stage}_survey", schedule=run.schedule._replace(counting=True))
+    counting = replace(run, purpose=f"{run.purpose}_survey").scheduled(counting=True)
     counting = counting.resized(whole_lanes(max(6 * size, 256)), max(4 * relaxation, 100 * run.interval), 1, 1)
     problem.afford(2 * SURVEYS * counting.steps, "the coarse model")
     blocks = problem.blocks(counting, range(SURVEYS), 1, _moves)
@@ -45,7 +48,7 @@ def survey(problem: Problem, run: Run, relaxation: float) -> tuple[Run, CoarseMo
         return run, model
     importance = (1 - EVEN) * model.spread / (model.weight @ model.spread)
     selection = run.selection._replace(base=np.full(size, EVEN / np.count_nonzero(model.weight)), importance=importance)
-    ensemble = pooled(*(np.stack([block[name] for block in blocks]) for name in ("x", "weight", "colour")))
+    ensemble = pooled({name: np.stack([block[name] for block in blocks]) for name in Ensemble._fields})
     initial = reweighted(ensemble, np.bincount(run.bins.colour, model.weight))
     return replace(run, selection=selection, initial=initial), model
 
@@ -54,11 +57,7 @@ def make_pilot(problem: Problem) -> Pilot:
     found = Exploration(problem)
     run, model = survey(problem, found.finish(), found.relaxation)
     if not model.reward:
-        raise NoEstimate(
-            "unconverged",
-            "the automatic bins keep no steady stream of walkers to the target; give a coordinate that grows along the "
-            f"way {OWN_COORDINATE}, or use a larger eps",
-        )
+        raise Refusal(Finding(NO_WAY_FOUND, "the automatic bins keep no steady stream of walkers to the target"))
     # The lattice takes away about half of the coarse model's variance.
     variance = 0.5 * run.interval * (model.weight @ model.spread / model.reward) ** 2
     transient = 2 * found.relaxation + 1.5 * model.memory * run.interval

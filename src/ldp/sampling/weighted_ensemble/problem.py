@@ -2,52 +2,42 @@
 
 import math
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import sympy as sp
 import xarray as xr
 
-from ldp.model.findings import Status
-from ldp.model.results import Store
+from ldp.model.findings import OVER_BUDGET, Finding, Refusal
 from ldp.model.symbolic import REWRITES
 from ldp.model.system import System
 from ldp.model.targets import Target
+from ldp.sampling.blocks import Arrays, BlockRunner
 from ldp.sampling.lanes import LANES
-from ldp.sampling.random import stream_key
 from ldp.sampling.stepper import Stepper, make_stepper
-from ldp.sampling.weighted_ensemble.bins import Bins, Ensemble, automatic_bins, fixed_bins
-from ldp.sampling.weighted_ensemble.coordinates import Coordinates, Facets, compile_expressions, make_coordinates
-from ldp.sampling.weighted_ensemble.facets import guided, voronoi
+from ldp.sampling.weighted_ensemble.bins import Bins, automatic_bins, fixed_bins
+from ldp.sampling.weighted_ensemble.coordinates import Coordinates, Piecewise, compile_expressions, make_coordinates
+from ldp.sampling.weighted_ensemble.ensembles import Ensemble
 from ldp.sampling.weighted_ensemble.inputs import Inputs
 from ldp.sampling.weighted_ensemble.lattice import strides
 from ldp.sampling.weighted_ensemble.options import OwnBins, WeightedEnsembleOptions
+from ldp.sampling.weighted_ensemble.piecewise import guided, voronoi
 from ldp.sampling.weighted_ensemble.replica import NONE, RECYCLE, Record, Schedule, simulate
 from ldp.sampling.weighted_ensemble.selection import Selection
 from ldp.sampling.weighted_ensemble.wells import Well, well_at
-
-Arrays = dict[str, np.ndarray]
 
 
 def whole_lanes(walkers: float) -> int:
     return LANES * math.ceil(walkers / LANES)
 
 
-class NoEstimate(Exception):
-    """The work ends without a value."""
-
-    def __init__(self, status: Status, note: str) -> None:
-        super().__init__(note)
-        self.status, self.note = status, note
-
-
 @dataclass(frozen=True)
 class Run:
-    """The design that a set of replicas share."""
+    """What a set of replicas share."""
 
-    stage: str
+    purpose: str
     stepper: Stepper
     bins: Bins
     selection: Selection
@@ -70,7 +60,7 @@ class Run:
     @property
     def name(self) -> str:
         shape = f"{self.selection.walkers}x{self.schedule.iterations}x{self.schedule.steps}"
-        return f"{self.stage}_{shape}_{self.stepper.dt:.6g}".replace("+", "")
+        return f"{self.purpose}_{shape}_{self.stepper.dt:.6g}".replace("+", "")
 
     def simulate(self, key: np.uint64) -> Record:
         totals = np.empty((len(self.schedule.strides), whole_lanes(self.selection.walkers)))
@@ -78,8 +68,11 @@ class Run:
             self.stepper._replace(totals=totals), self.bins, self.selection, self.schedule, self.initial, key
         )
 
+    def scheduled(self, **changes: Any) -> "Run":
+        return replace(self, schedule=self.schedule._replace(**changes))
+
     def without_lattice(self) -> "Run":
-        return replace(self, schedule=self.schedule._replace(strides=self.schedule.strides[:0]))
+        return self.scheduled(strides=self.schedule.strides[:0])
 
     def resized(self, walkers: int, duration: float, slots: int, frames: int) -> "Run":
         """There are never fewer walkers than bins, nor more slots or frames than iterations."""
@@ -100,9 +93,7 @@ class Problem:
     inputs: Inputs
     guide: xr.Dataset | None
     network: xr.Dataset | None
-    seed: int
-    threads: int
-    store: Store
+    runner: BlockRunner
     spent: int = 0
 
     @cached_property
@@ -121,12 +112,12 @@ class Problem:
     def sink(self) -> Target | None:
         return None if self.options.sink == "none" else self.target
 
-    def pilot_run(self, stage: str, dt: float, interval: float, bins: Bins, floor: float, initial: Ensemble) -> Run:
+    def pilot_run(self, purpose: str, dt: float, interval: float, bins: Bins, floor: float, initial: Ensemble) -> Run:
         """Heun's rule, a steady state and uniform allocation. It is yet to be given a size."""
         size, steps = len(bins.colour), max(round(interval / dt), 1)
         schedule = Schedule(steps, 1, 1, 1, RECYCLE if self.sink else NONE, len(self.target.clauses), self._strides)
         selection = Selection(size, np.ones(size), np.zeros(size), floor)
-        return Run(stage, self._heun._replace(dt=dt), bins, selection, schedule, initial)
+        return Run(purpose, self._heun._replace(dt=dt), bins, selection, schedule, initial)
 
     @cached_property
     def _expressions(self) -> list[sp.Expr]:
@@ -150,21 +141,20 @@ class Problem:
         return compile_expressions(self.system, self._expressions, self.network)
 
     @cached_property
-    def _paths(self) -> list[Facets]:
+    def _paths(self) -> list[Piecewise]:
         return guided(self.guide, self.eps, self.home.whiten)
 
     @property
     def targeted_row(self) -> int:
         return self.system.dim + len(self._expressions) - 1 if self.inputs.targeted else -1
 
-    def _coordinates(self, wells: Sequence[Well], facets: Sequence[Facets]) -> tuple[Coordinates, list[int]]:
-        """Also the rows of the facet sets."""
+    def _coordinates(self, wells: Sequence[Well], functions: Sequence[Piecewise]) -> tuple[Coordinates, list[int]]:
+        """Also the rows of the piecewise linear functions."""
         count = len(self._expressions) + (self.network is not None)
-        maps, first = (
-            np.array([well.affine(self._normal(well.centre)) for well in wells]),
-            self.system.dim + count + len(wells),
-        )
-        return make_coordinates(self.system, self._address, count, maps, facets), [*range(first, first + len(facets))]
+        maps = np.array([well.affine(self._normal(well.centre)) for well in wells])
+        first = self.system.dim + count + len(wells)
+        rows = list(range(first, first + len(functions)))
+        return make_coordinates(self.system, self._address, count, maps, functions), rows
 
     @property
     def _progress_rows(self) -> list[int]:
@@ -191,29 +181,19 @@ class Problem:
         return self.options.budget - self.spent
 
     def afford(self, steps: float, work: str) -> None:
+        budget = self.options.budget
         if steps > self.left:
-            raise NoEstimate(
-                "skipped",
-                f"{work} needs about {self.spent + steps:.1e} steps or more, and the budget is "
-                f"{self.options.budget:.1e}; raise `budget`, or use a larger eps",
-            )
+            evidence = f"{work} needs about {self.spent + steps:.1e} steps or more, and the budget is {budget:.1e}"
+            raise Refusal(Finding(OVER_BUDGET, evidence, remedy="raise `budget`, or use a larger eps"))
 
     def blocks(
         self, run: Run, numbers: Sequence[int], size: int, summary: Callable[[Run, int, list[Record]], Arrays]
     ) -> list[Arrays]:
-        """The summaries of these blocks of `size` replicas, from the store if they are there.
-
-        A block depends on its name, eps and the seed alone, and counts against the budget wherever it comes from.
-        """
+        """The summaries of these blocks of `size` replicas. They count against the budget even if they were stored."""
 
         def work(number: int) -> Arrays:
+            records = [run.simulate(self.runner.key(run.name, number, replica)) for replica in range(size)]
+            return summary(run, number, records)
 
-            keys = (stream_key(self.seed, "weighted_ensemble", self.eps, run.name, number, i) for i in range(size))
-            return summary(run, number, [run.simulate(key) for key in keys])
-
-        missing = [number for number in numbers if f"{run.name}_{number}" not in self.store]
-        with ThreadPoolExecutor(self.threads) as pool:
-            for number, block in zip(missing, (pool.map if self.threads > 1 else map)(work, missing), strict=True):
-                self.store[f"{run.name}_{number}"] = block
         self.spent += len(numbers) * size * run.steps
-        return [self.store[f"{run.name}_{number}"] for number in numbers]
+        return self.runner.blocks(run.name, numbers, work)

@@ -9,8 +9,9 @@ from ldp.sampling.jit import kernel
 from ldp.sampling.lanes import LANES
 from ldp.sampling.random import mix
 from ldp.sampling.stepper import Stepper, advance
-from ldp.sampling.weighted_ensemble.bins import Bins, Ensemble, locate
+from ldp.sampling.weighted_ensemble.bins import Bins, locate
 from ldp.sampling.weighted_ensemble.coordinates import measure
+from ldp.sampling.weighted_ensemble.ensembles import Ensemble
 from ldp.sampling.weighted_ensemble.lattice import fill_totals
 from ldp.sampling.weighted_ensemble.selection import Selection, select
 

@@ -21,7 +21,7 @@ def _marks(run: Run, parts: int) -> np.ndarray:
 def _direct_reward(problem: Problem, run: Run) -> np.ndarray:
     """One replica with as many walkers, of equal weight and never selected."""
     selection = run.selection._replace(trivial=True, resampler=SYSTEMATIC)
-    direct = replace(run.without_lattice(), stage="direct", selection=selection)
+    direct = replace(run.without_lattice(), purpose="direct", selection=selection)
     if direct.steps > problem.left:
         return np.full(run.schedule.slots, np.nan)
     (block,) = problem.blocks(direct, [0], 1, lambda run, number, records: tallies_of(records))

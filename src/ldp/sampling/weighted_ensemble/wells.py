@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ldp.model.fixed_points import newton, stability
-from ldp.model.system import System, lyapunov
+from ldp.landscape.attractors import lyapunov, stability
+from ldp.landscape.roots import newton
+from ldp.model.system import System
 from ldp.model.targets import Target
 from ldp.sampling.stepper import Stepper, advance
+from ldp.sampling.weighted_ensemble.thresholds import MOST_WELLS
 
-MOST_WELLS = 16
 # How many walkers are let flow, how many of their ends are looked at, and for how many double steps.
 PROBES, TRIALS, ORBIT = 128, 4, 1000
 

@@ -9,45 +9,43 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ldp.sampling.notes import is_stiff_loss, lost_note
+from ldp.model.findings import Finding, Refusal
+from ldp.sampling.blocks import Arrays
+from ldp.sampling.causes import STIFF, lost_at
 from ldp.sampling.stepper import advance, make_stepper
 from ldp.sampling.time_step import weak_order
+from ldp.sampling.weighted_ensemble import thresholds
 from ldp.sampling.weighted_ensemble.batches import FRAMES, SLOTS, Batch, Goal, Sample, converge, sized, tallies_of
-from ldp.sampling.weighted_ensemble.bins import Ensemble, colour_count
-from ldp.sampling.weighted_ensemble.exploration import LIGHTEST, pooled, reweighted
+from ldp.sampling.weighted_ensemble.bins import colour_count
+from ldp.sampling.weighted_ensemble.ensembles import Ensemble, pooled, reweighted
 from ldp.sampling.weighted_ensemble.observation import Observer
 from ldp.sampling.weighted_ensemble.pilot import Pilot, survey
-from ldp.sampling.weighted_ensemble.problem import Arrays, NoEstimate, Problem, Run, whole_lanes
+from ldp.sampling.weighted_ensemble.problem import Problem, Run, whole_lanes
 from ldp.sampling.weighted_ensemble.replica import SINKS, Record
 from ldp.sampling.weighted_ensemble.selection import RESAMPLERS
 
-CHECK_REPLICAS = 16
-# The check's error, and the difference from it that the main run's step is made to allow for, in units of rel_error.
-CHECK_ERROR, ALLOWED = 2.5, 12
-HALVINGS = 4
-
 
 @dataclass(frozen=True)
-class Plan:
+class Design:
     check: Sample
     batch: Batch
     goal: Goal
     observer: Observer
 
 
-def loss(problem: Problem, sample: Sample) -> tuple[bool, str] | None:
-    """If enough weight was lost to matter: whether a smaller step should cure that, and a note."""
+def loss(problem: Problem, sample: Sample) -> Finding | None:
+    """Why walkers were lost, if their weight is enough to matter."""
     rate, origin = sample.lost
-    if rate <= sample.flux * problem.options.rel_error / 10:
+    if rate <= sample.flux * problem.options.rel_error * thresholds.LOSS:
         return None
     x = np.tile(origin, (1, 1024, 1))
     lost = advance(sample.run.stepper, x, 4 * sample.run.schedule.steps, np.uint64(0), False)[2]
     point = x[lost][0] if lost.any() else origin
-    return is_stiff_loss(problem.system, point), lost_note(problem.system, point)
+    return lost_at(problem.system, point)
 
 
 def _with_last_walkers(run: Run, number: int, records: list[Record]) -> Arrays:
-    wanted = ("x", "weight", "colour") if number * len(records) < CHECK_REPLICAS else ()
+    wanted = Ensemble._fields if number * len(records) < thresholds.CHECK_REPLICAS else ()
     return tallies_of(records) | {name: np.stack([getattr(r, name)[-1] for r in records]) for name in wanted}
 
 
@@ -59,24 +57,23 @@ def _divided(run: Run, interval: float, step: float) -> Run:
 
 def _check(problem: Problem, pilot: Pilot) -> Sample:
     """The steady state at the pilot's step, or at a part of it if walkers are lost. It uses no choice of the user's."""
-    error, step = min(CHECK_ERROR * problem.options.rel_error, 0.1), pilot.step
-    for _ in range(HALVINGS + 1):
-        run = _divided(replace(pilot.run, stage="check"), pilot.run.interval, step)
+    error, step = min(thresholds.CHECK_ERROR * problem.options.rel_error, 0.1), pilot.step
+    for _ in range(thresholds.HALVINGS + 1):
+        run = _divided(replace(pilot.run, purpose="check"), pilot.run.interval, step)
         least = whole_lanes(3 * pilot.occupied)
-        goal = Goal(error, CHECK_REPLICAS, pilot.transient, least, problem.left / 8, _with_last_walkers)
+        goal = Goal(error, thresholds.CHECK_REPLICAS, pilot.transient, least, problem.left / 8, _with_last_walkers)
         check = converge(problem, sized(problem, run, goal, pilot.variance), goal)
         if (lost := loss(problem, check)) is None:
             return check
-        curable, note = lost
-        if not curable:
+        if lost.cause is not STIFF:
             break
         step = run.stepper.dt / 2
-    raise NoEstimate("unconverged", note)
+    raise Refusal(lost)
 
 
 def _steady_walkers(check: Sample) -> Ensemble:
     kept = [block for block in check.blocks if "x" in block]
-    ensemble = pooled(*(np.concatenate([block[name] for block in kept]) for name in ("x", "weight", "colour")))
+    ensemble = pooled({name: np.concatenate([block[name] for block in kept]) for name in Ensemble._fields})
     held = check.tallies.held[:, check.dropped :].sum(axis=(0, 1))
     return reweighted(ensemble, check.tallies.factors(check.dropped)[0] * held)
 
@@ -103,7 +100,7 @@ def _as_chosen(problem: Problem, pilot: Pilot, run: Run) -> Run:
         run = survey(problem, run, pilot.transient / 4)[0]
     selection = run.selection._replace(
         base=np.resize(options.static, len(run.bins.colour)) if options.static else run.selection.base,
-        min_weight=options.min_weight or (LIGHTEST if finite else run.selection.min_weight),
+        min_weight=options.min_weight or (thresholds.LIGHTEST if finite else run.selection.min_weight),
         resampler=RESAMPLERS.index("systematic" if allocation == "trivial" else options.resampling),
         targeted=problem.targeted_row,
         trivial=allocation == "trivial",
@@ -113,10 +110,10 @@ def _as_chosen(problem: Problem, pilot: Pilot, run: Run) -> Run:
 
 def _timed(problem: Problem, check: Run) -> Run:
     """The main run's time step, interval and scheme."""
-    options, run = problem.options, replace(check, stage="main")
+    options, run = problem.options, replace(check, purpose="main")
     interval = options.interval or check.interval
     if options.dt is None:
-        ratio = (1 + 3 * ALLOWED) ** (1 / weak_order(problem.system, problem.target))
+        ratio = (1 + 3 * thresholds.ALLOWED) ** (1 / weak_order(problem.system, problem.target))
         if options.duration:
             interval = options.duration / math.ceil(options.duration / interval - 1e-9)
         return _divided(run, interval, check.stepper.dt / ratio * 1.02)
@@ -124,7 +121,7 @@ def _timed(problem: Problem, check: Run) -> Run:
     return replace(run, stepper=stepper, schedule=run.schedule._replace(steps=max(round(interval / options.dt), 1)))
 
 
-def make_plan(problem: Problem, pilot: Pilot) -> Plan:
+def make_design(problem: Problem, pilot: Pilot) -> Design:
     options = problem.options
     check = _check(problem, pilot)
     steady = _steady_walkers(check)
@@ -140,8 +137,8 @@ def make_plan(problem: Problem, pilot: Pilot) -> Plan:
     fixed = options.walkers, options.duration
     goal = Goal(options.rel_error, options.replicas, transient, least, problem.left, observer.summary, *fixed)
     if options.run == "steady_state":
-        return Plan(check, sized(problem, run, goal, check.variance), goal, observer)
+        return Design(check, sized(problem, run, goal, check.variance), goal, observer)
     assert options.duration
     run = run.resized(options.walkers or max(4 * least, 1024), options.duration, SLOTS, FRAMES)
     problem.afford(options.replicas * run.steps, "this finite-time run")
-    return Plan(check, Batch(run, 1, options.replicas), goal, observer)
+    return Design(check, Batch(run, 1, options.replicas), goal, observer)

@@ -1,29 +1,29 @@
-"""Numbered blocks of paths: the units of threading, sharding and resuming."""
+"""Runs of independent paths, each with a shadow at twice the step."""
 
 import math
-from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from ldp.model.results import Store
 from ldp.model.system import System
 from ldp.model.targets import Target
+from ldp.sampling.blocks import Arrays, BlockRunner
 
 
 @dataclass(frozen=True)
-class Plan:
+class Run:
     """Blocks of `paths` paths each, which are given up after `limit` steps of `dt`."""
 
-    stage: str
+    purpose: str
     dt: float
     paths: int
     blocks: int
     limit: int
 
-    def name(self, block: int) -> str:
-        return f"{self.stage}_{self.dt!r}_{self.paths}_{block}".replace("+", "")
+    @property
+    def name(self) -> str:
+        return f"{self.purpose}_{self.dt!r}_{self.paths}".replace("+", "")
 
 
 @dataclass(frozen=True)
@@ -61,41 +61,28 @@ class Sample:
 
 @dataclass(frozen=True)
 class Simulator:
-    """Runs blocks, or finds them in the store. A block's numbers depend only on its name, eps and the seed."""
-
     system: System
     target: Target
-    eps: float
-    seed: int
-    threads: int
-    store: Store
+    runner: BlockRunner
 
-    def fill(self, plan: Plan, blocks: Iterable[int]) -> None:
-        """Put these blocks into the store."""
-        missing = [name for name in map(plan.name, blocks) if name not in self.store]
-        if not missing:
-            return
-        from ldp.sampling.random import stream_key
-        from ldp.sampling.stepper import advance, make_stepper
+    def blocks(self, run: Run, numbers: Sequence[int]) -> list[Arrays]:
+        from ldp.sampling.stepper import advance, make_stepper  # a value that the formula skips needs no Numba
 
-        stepper = make_stepper(self.system, self.target, self.eps, plan.dt)
+        stepper = make_stepper(self.system, self.target, self.runner.eps, run.dt)
 
-        def simulate(name: str) -> dict[str, np.ndarray]:
-            key = stream_key(self.seed, "monte_carlo", self.eps, name)
+        def work(number: int) -> Arrays:
+            key = self.runner.key(f"{run.name}_{number}")
             # Start points are drawn at random, not in turn, so that the times are independent and alike.
-            starts = np.random.default_rng(key).choice(stepper.starts, plan.paths)
+            starts = np.random.default_rng(key).choice(stepper.starts, run.paths)
             x = np.stack([starts, starts])
-            _, times, lost = advance(stepper, x, plan.limit, key, False)
+            _, times, lost = advance(stepper, x, run.limit, key, False)
             return {"times": times, "lost_at": x[0, lost[0]][:1]}
 
-        with ThreadPoolExecutor(self.threads) as pool:
-            for name, block in zip(missing, pool.map(simulate, missing), strict=True):
-                self.store[name] = block
+        return self.runner.blocks(run.name, numbers, work)
 
-    def sample(self, plan: Plan) -> Sample:
-        self.fill(plan, range(plan.blocks))
-        blocks = [self.store[plan.name(block)] for block in range(plan.blocks)]
+    def sample(self, run: Run) -> Sample:
+        blocks = self.blocks(run, range(run.blocks))
         both = np.concatenate([block["times"] for block in blocks], axis=1)
-        times, shadow_times = np.minimum(both, plan.limit * plan.dt)
+        times, shadow_times = np.minimum(both, run.limit * run.dt)
         lost_at = np.concatenate([block["lost_at"] for block in blocks])
-        return Sample(plan.dt, times, shadow_times, int(np.isinf(both[0]).sum()), lost_at)
+        return Sample(run.dt, times, shadow_times, int(np.isinf(both[0]).sum()), lost_at)

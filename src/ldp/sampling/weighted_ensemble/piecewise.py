@@ -3,7 +3,8 @@
 import numpy as np
 import xarray as xr
 
-from ldp.sampling.weighted_ensemble.coordinates import Facets
+from ldp.sampling.weighted_ensemble.coordinates import Piecewise
+from ldp.sampling.weighted_ensemble.thresholds import COMPETITIVE
 
 MOST_CHANNELS = 6
 
@@ -13,13 +14,13 @@ def _squared_distances(centres: np.ndarray, metric: np.ndarray) -> np.ndarray:
     return np.column_stack([-2 * centres @ metric, np.vecdot(centres @ metric, centres)])
 
 
-def voronoi(centres: np.ndarray) -> Facets:
+def voronoi(centres: np.ndarray) -> Piecewise:
     """The number of the nearest centre."""
     numbers = np.column_stack([np.zeros_like(centres), np.arange(len(centres))])
-    return Facets(_squared_distances(centres, np.eye(centres.shape[1])), numbers)
+    return Piecewise(_squared_distances(centres, np.eye(centres.shape[1])), numbers)
 
 
-def path_progress(path: np.ndarray, momentum: np.ndarray, action: np.ndarray, whiten: np.ndarray) -> Facets | None:
+def path_progress(path: np.ndarray, momentum: np.ndarray, action: np.ndarray, whiten: np.ndarray) -> Piecewise | None:
     """Minus the root of W, the action still needed, in units in which eps = 1. The chance of exit goes as exp(-W).
 
     Each node of the path gives the plane -sqrt(W) + p . (x - node) / (2 sqrt(W)), and the highest plane counts.
@@ -40,7 +41,7 @@ def path_progress(path: np.ndarray, momentum: np.ndarray, action: np.ndarray, wh
     pull = momentum @ np.linalg.inv(whiten)
     strongest = np.argmax(np.vecdot(pull, pull))
     if np.all(np.vecdot(pull, pull) - (pull @ pull[strongest]) ** 2 / (pull[strongest] @ pull[strongest]) < 0.05):
-        return Facets(planes[[strongest]], planes[[strongest]])
+        return Piecewise(planes[[strongest]], planes[[strongest]])
 
     along = np.cumsum(np.linalg.norm(np.diff(path, axis=0, prepend=path[:1]) @ whiten.T, axis=1))
     count = int(np.clip(2 * np.sqrt(action[-1]), 5, 24))
@@ -49,14 +50,14 @@ def path_progress(path: np.ndarray, momentum: np.ndarray, action: np.ndarray, wh
     excess = np.column_stack([path, np.ones(len(path))]) @ planes.T + root[nodes, None]
     apart = np.sum(((path[:, None] - path) @ whiten.T) ** 2, axis=-1)
     penalty = 1.5 * max(np.max(excess / np.maximum(apart, 1e-6)), 0)
-    return Facets(penalty * _squared_distances(path, whiten.T @ whiten) - planes, planes)
+    return Piecewise(penalty * _squared_distances(path, whiten.T @ whiten) - planes, planes)
 
 
-def guided(guide: xr.Dataset | None, eps: float, whiten: np.ndarray) -> list[Facets]:
+def guided(guide: xr.Dataset | None, eps: float, whiten: np.ndarray) -> list[Piecewise]:
     """The progress along each of the guide's paths that can carry a part of the flux."""
     if guide is None or not guide.sizes["channel"]:
         return []
     paths, momenta, actions = guide.path.values, guide.momentum.values / eps, guide.path_action.values / eps
-    competitive = np.flatnonzero(actions[:, -1] < np.fmin.reduce(actions[:, -1]) + 8)[:MOST_CHANNELS]
+    competitive = np.flatnonzero(actions[:, -1] < np.fmin.reduce(actions[:, -1]) + COMPETITIVE)[:MOST_CHANNELS]
     found = (path_progress(paths[c], momenta[c], actions[c], whiten) for c in competitive)
-    return [facets for facets in found if facets is not None]
+    return [progress for progress in found if progress is not None]

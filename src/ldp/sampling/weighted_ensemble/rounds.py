@@ -1,0 +1,90 @@
+"""What one round of exploration shows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ldp.sampling.blocks import Arrays
+from ldp.sampling.weighted_ensemble import thresholds
+from ldp.sampling.weighted_ensemble.averages import colour_factors
+from ldp.sampling.weighted_ensemble.bins import Bins
+from ldp.sampling.weighted_ensemble.ensembles import Ensemble, pooled, reweighted
+from ldp.sampling.weighted_ensemble.problem import Problem, Run, whole_lanes
+from ldp.sampling.weighted_ensemble.replica import Record
+
+# The walkers are recorded this many times in a round.
+FRAMES = 16
+
+
+@dataclass(frozen=True)
+class Round:
+    """From the later half of one replica. Arrays have an entry for each colour."""
+
+    flux: float
+    held: np.ndarray  # the part of the weight that was there
+    shares: np.ndarray  # the part that would be there in the steady state
+    arrivals: np.ndarray  # the steady flow into it
+    is_left: np.ndarray  # whether a way from it to the first well was seen
+    sample: Ensemble  # all the recorded walkers, with their steady shares
+    last: Ensemble  # those at the end
+    mean_jump: float
+    has_losses: bool
+
+    @property
+    def has_trap(self) -> bool:
+        """Whether walkers entered a well and found no way back."""
+        return bool(((self.arrivals > 0) & ~self.is_left).any())
+
+    def is_minor(self, flux: float) -> np.ndarray:
+        """Whether each colour has no say in the exit time."""
+        is_light = np.maximum(self.shares, self.held) < thresholds.NEGLIGIBLE
+        return is_light & (self.arrivals < thresholds.NEGLIGIBLE * flux)
+
+    def is_balanced(self, flux: float) -> np.ndarray:
+        """Whether each colour held about its steady share. One that has no say may have held more."""
+        growth = (self.shares + thresholds.LIGHTEST) / (self.held + thresholds.LIGHTEST)
+        is_growing = growth >= thresholds.SHARE_GROWTH
+        is_shrinking = growth <= 1 / thresholds.SHARE_GROWTH
+        return ~is_growing & (~is_shrinking | self.is_minor(flux))
+
+
+def _later_half(run: Run, number: int, records: list[Record]) -> Arrays:
+    (record,) = records
+    walkers = {name: getattr(record, name)[-FRAMES // 2 :] for name in Ensemble._fields}
+    tallies = {name: getattr(record, name)[-1] for name in ("held", "reward", "flows")}
+    return walkers | tallies | {"lost": record.lost, "jumps": record.jumps}
+
+
+def _mean_jump(bins: Bins, jumps: np.ndarray) -> float:
+    """In the calmest of the much-used coordinates: fast modes that shake the others need not be followed."""
+    counts, squares = (np.bincount(bins.axis, row) for row in jumps)
+    busy = (counts >= counts.max() / 2) & (squares > 0)
+    return float(np.min(squares[busy] / counts[busy])) if busy.any() else thresholds.JUMP
+
+
+def _leads_to_first(flows: np.ndarray) -> np.ndarray:
+    colours = len(flows)
+    return np.linalg.matrix_power(np.eye(colours) + (flows > 0), colours)[:, 0] > 0
+
+
+def run_round(problem: Problem, run: Run, duration: float) -> Round:
+    walkers = whole_lanes(max(4 * len(run.bins.colour), 128))
+    run = run.resized(walkers, duration, slots=2, frames=FRAMES).scheduled(probing=True)
+    problem.afford(4 * run.steps, "finding the way to the target")
+    (seen,) = problem.blocks(run, [0], 1, _later_half)
+
+    # Until a way back from a well is seen, what enters it is left out.
+    is_left = _leads_to_first(seen["flows"])
+    factors = colour_factors(seen["held"] * is_left, seen["flows"] * np.outer(is_left, is_left))
+    shares = factors * seen["held"]
+    return Round(
+        flux=float(factors @ seen["reward"]),
+        held=seen["held"] / seen["held"].sum(),
+        shares=shares,
+        arrivals=factors @ seen["flows"],
+        is_left=is_left,
+        sample=reweighted(pooled(seen), shares),
+        last=reweighted(pooled({name: seen[name][-1:] for name in Ensemble._fields}), shares),
+        mean_jump=_mean_jump(run.bins, seen["jumps"]),
+        has_losses=bool(seen["lost"][0]),
+    )

@@ -1,0 +1,79 @@
+"""The tuned numbers of the weighted ensemble."""
+
+# Exploration
+
+LIGHTEST = 1e-290
+"""The least weight, a little above where floating-point numbers underflow."""
+
+HEADROOM = 30
+"""The walkers that carry the flux are up to exp(this) times lighter than exp(-V/eps)."""
+
+ROUNDS = 30
+"""The most rounds of exploration after the last new well. A flux that is still changing then has a slow variable."""
+
+SEEKING_ROUNDS = 8
+"""For this many rounds after a new well, walkers are sent ever deeper to find a way into it."""
+
+FLUX_GROWTH = 3
+"""A round whose flux is less than this many times the highest of late has found no new way out."""
+
+SHARE_GROWTH = 4.5
+"""A well is settled if its steady share of the weight is within this factor of what it held in the round."""
+
+JUMP = 1.2
+"""The mean square change in rarity from one selection to the next. Less wastes selections; more adds variance."""
+
+NEGLIGIBLE = 1e-4
+"""A well with a smaller part of the weight, and of the flux, has no say in the exit time."""
+
+MOST_WELLS = 16
+"""Each well has bins of its own, and the coarse model's cost grows as the cube of their number."""
+
+# Bins and allocation
+
+WIDTH = 0.8
+"""The rarity from one automatic bin to the next."""
+
+HANDICAP = 3.0
+"""In the first well, the other coordinates take over from a guide only where they are rarer by this much."""
+
+COMPETITIVE = 8
+"""A channel whose action is more than this many eps above the least carries too little flux to need a coordinate."""
+
+EVEN = 0.1
+"""The part of the walkers that is spread evenly, in case the coarse model has missed something."""
+
+# Checks
+
+DRIFT = 3.5
+"""A change of the flux by more standard errors than this is a transient."""
+
+LATEST_TRANSIENT = 0.75
+"""A run whose flux is not level after this part of it is too short."""
+
+UNENTERED = 1e-3
+"""A well that holds more than this part of the weight, and that nothing entered, leaves the flux unknown."""
+
+WORST = 0.3
+"""An estimate with a larger error is not worth its budget."""
+
+LOSS = 0.1
+"""Lost weight matters if, beside the flux, it is more than this part of `rel_error`."""
+
+CHECK_REPLICAS = 16
+"""The fewest replicas in the check of the time step, which need only be rough."""
+
+CHECK_ERROR = 2.5
+"""The check's error, in units of `rel_error`."""
+
+ALLOWED = 12
+"""The difference from the check that the main run's step is made to allow for, in units of `rel_error`."""
+
+FAR_OFF = 0.2
+"""A check whose log tau differs by more says nothing about the order, and may have seen what the main run missed."""
+
+HALVINGS = 4
+"""Walkers that are still lost after the check's step is halved this often would be lost at any affordable step."""
+
+ATTEMPTS = 3
+"""The most main runs, each with a smaller step or a longer transient than the last."""
