@@ -31,7 +31,7 @@ def lost_at(system: System, point: np.ndarray) -> Finding:
     place = place_text(system, point)
     where = tuple(point.tolist())
     if (np.abs(point - system.attractor) > FAR * system.scales).any():
-        return Finding(RUNAWAY, f"paths run off to infinity without entering the target, as at {place}", where)
+        return Finding(RUNAWAY, f"paths run off to infinity, as at {place}", where)
     if np.isfinite(system.drift(point)).all() and np.isfinite(system.noise(point)).all():
         return Finding(STIFF, f"on the way to {place} the drift is too stiff for the time step", where)
     return Finding(UNDEFINED, f"paths reach {place}, where the drift or the noise is undefined", where)

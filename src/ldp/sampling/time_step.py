@@ -9,6 +9,8 @@ from ldp.model.targets import Target
 from ldp.sampling.thresholds import STABLE
 
 PROBES = 16
+# A path and its shadow take this many steps for each dt.
+PAIR = 1.5
 
 
 def weak_order(system: System, target: Target | None) -> float:

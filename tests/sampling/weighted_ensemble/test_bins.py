@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from ldp.quasipotential.network import Network
 from ldp.quasipotential.layout import weight_count
+from ldp.quasipotential.network import Network
 from ldp.sampling.weighted_ensemble.bins import automatic_bins, fixed_bins, locate
 from ldp.sampling.weighted_ensemble.coordinates import compile_expressions, make_coordinates, measure, rows_of
 from ldp.sampling.weighted_ensemble.ensembles import Ensemble

@@ -11,10 +11,8 @@ from ldp.sampling.causes import GIVEN_STEP_REMEDY, STIFF, lost_at, require_walls
 from ldp.sampling.monte_carlo import thresholds
 from ldp.sampling.monte_carlo.options import MonteCarloOptions
 from ldp.sampling.monte_carlo.paths import Run, Sample, Simulator
-from ldp.sampling.time_step import first_step, weak_order
-
-# A path and its shadow take this many steps for each dt.
-PAIR = 1.5
+from ldp.sampling.thresholds import BIAS_SHARE, LOSSY_RUNS
+from ldp.sampling.time_step import PAIR, first_step, weak_order
 
 
 def _rounded(dt: float) -> float:
@@ -68,7 +66,7 @@ class Designer:
             raise Refusal(replace(loss, remedy=GIVEN_STEP_REMEDY) if loss.cause is STIFF else loss)
         if loss.cause is not STIFF:
             self.losses.append(loss)
-        if len(self.losses) == thresholds.LOSSY_RUNS:
+        if len(self.losses) == LOSSY_RUNS:
             raise Refusal(loss)
         return True
 
@@ -88,7 +86,7 @@ class Designer:
     def main_run(self, sample: Sample) -> Run:
         """The run that should meet rel_error, with a bias under a third of its error, judging by this sample."""
         paths = self._paths_for(sample.scatter)
-        allowed = thresholds.BIAS_SHARE * min(self.options.rel_error, max(sample.scatter, 0.1) / math.sqrt(paths))
+        allowed = BIAS_SHARE * min(self.options.rel_error, max(sample.scatter, 0.1) / math.sqrt(paths))
         bias, error = sample.bias(self.order)
         # Errors of two orders may cancel at the sample's step. They cannot at the next too, which the margin lowers.
         shrink = (0.8 * allowed / max(abs(bias) + 2 * error, 0.8 * allowed)) ** (1 / self.order)

@@ -26,9 +26,3 @@ ASYMPTOTIC = 0.5
 
 MOST_SHRINK = 0.1
 """The step is not extrapolated further: a run at this part of it costs little beside one at a wrong guess."""
-
-BIAS_SHARE = 1 / 3
-"""The step is chosen for a bias of this part of the standard error, which then adds 5 % to the whole error."""
-
-LOSSY_RUNS = 5
-"""Paths that leave the model's domain in this many runs, each with half the step, would do so at any step."""
