@@ -22,9 +22,9 @@ lint: setup
 bench: setup .venv-bench/installed
 	for script in stepping monte_carlo weighted_ensemble training workflow scaling; do $(BIN)/python benchmarks/$$script.py || exit; done
 
-.venv/installed: pyproject.toml
+.venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable ".[dev]"
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
 	touch $@
 
 .venv-bench/installed: benchmarks/requirements.txt

@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import ScalarFormatter
 
 from ldp.plots.style import STYLE
 
@@ -21,6 +22,8 @@ Drawn = Axes | np.ndarray
 _LONE_WIDTH = 4.2
 _PANEL_WIDTH = 3.6
 _PAGE_WIDTH = 9.6
+_PLAIN_NUMBERS = 1e-2, 1e4
+"""Outside this range, an axis has a common power of ten."""
 
 
 class NothingToDraw(ValueError):
@@ -86,6 +89,10 @@ def _keep_tick_style(figure: Figure) -> None:
     """Ticks are made when a figure is shown, after the style has been put back. They copy the first, so make that."""
     for panel in figure.axes:
         for axis in (panel.xaxis, panel.yaxis):
+            formatter = axis.get_major_formatter()
+            size = np.abs(axis.get_view_interval()).max()
+            if isinstance(formatter, ScalarFormatter) and not _PLAIN_NUMBERS[0] <= size < _PLAIN_NUMBERS[1]:
+                formatter.set_useMathText(True)  # for the common power of ten; on every axis it would be slow
             axis.get_major_ticks(1)
             if axis.get_scale() == "log":
                 axis.get_minor_ticks(1)
