@@ -116,7 +116,7 @@ def test_wall_just_short_of_the_separatrix_is_a_boundary():
 def test_bound_that_blocks_one_of_two_mirror_paths():
     result = solve("x >= 0", drift=maier_stein(10), bounds={"y": [-0.1, 5]})
     check(result, 0.3400414, 2 * 0.6173651, "separatrix")
-    assert "bound" in result.gap_note.item()
+    assert result.gap_cause == "touches_bound"
 
 
 def test_bound_that_hides_the_lower_saddle():

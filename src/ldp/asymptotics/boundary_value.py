@@ -29,6 +29,15 @@ class AtSaddle:
     hessian: np.ndarray
     leak: float = 1.0
 
+    @classmethod
+    def of(cls, ham: Hamiltonian, saddle: np.ndarray) -> "AtSaddle":
+        """H has rank one: the momentum is normal to the separatrix."""
+        rates, left_modes = np.linalg.eig(ham.jacobian(saddle).T)
+        unstable = np.argmax(rates.real)
+        normal = left_modes[:, unstable].real
+        variance = normal @ ham.diffusion(saddle) @ normal
+        return cls(saddle, -2 * rates[unstable].real * np.outer(normal, normal) / variance)
+
     def conditions(self, z: np.ndarray, p: np.ndarray, spare: float) -> tuple[np.ndarray, np.ndarray]:
         return p - self.hessian @ (z - self.saddle), np.column_stack([-self.hessian, np.eye(len(z)), np.zeros(len(z))])
 

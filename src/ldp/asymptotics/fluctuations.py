@@ -6,10 +6,11 @@ import numpy as np
 
 from ldp.asymptotics.boundary_value import AtSaddle, OnWall
 from ldp.asymptotics.collocation import GAUSS
-from ldp.asymptotics.hamiltonian import Hamiltonian, norm
+from ldp.asymptotics.hamiltonian import Hamiltonian
 from ldp.asymptotics.orbit import Orbit, closeness
 from ldp.asymptotics.prefactor import tangents, wall_hessian
 from ldp.asymptotics.riccati import Sweep, hessian, sweep
+from ldp.landscape.points import norm
 
 
 @dataclass(frozen=True)

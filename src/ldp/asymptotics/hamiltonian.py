@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 import sympy as sp
 
-from ldp.model.fixed_points import point_text
+from ldp.landscape.fields import Scaled
+from ldp.landscape.points import norm
 from ldp.model.symbolic import derivative, symbols
 from ldp.model.system import System
 from ldp.model.targets import Target
@@ -16,64 +17,35 @@ def apply(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     return (matrices @ vectors[..., None])[..., 0]
 
 
-def norm(vectors: np.ndarray) -> np.ndarray:
-    return np.sqrt(np.sum(vectors**2, axis=-1))
-
-
-class Hamiltonian:
+class Hamiltonian(Scaled):
     """The system in the variables z = (x - attractor) / scales, with momenta to match.
 
     Time and action keep their units, so at an action V both z and p are of order sqrt(V).
     """
 
+    system: System
+
     def __init__(self, system: System) -> None:
-        self.system, self.dim, self.scales = system, system.dim, system.scales
-        self._square, self._ratio = np.outer(self.scales, self.scales), np.outer(1 / self.scales, self.scales)
+        super().__init__(system)
         p = symbols("momentum", self.dim)
         h_x = system.derivative(sp.Add(*(system.b * p), *((system.sigma.T @ p) ** 2 / 2)))
         self._h_x = system.function(h_x, extra=p)
         self._second = system.function([derivative(h_x, p).T, system.derivative(h_x)], extra=p)
         self._b1 = system.function(system.b1)
-        self.origin = np.zeros(self.dim)
-        self.covariance = system.covariance / self._square
-        self.bounds = self.scaled(system.bounds.T)
         self.kinks = Surfaces(self, system.kinks)
-        self.linear = self.jacobian(self.origin)
-        self.rates = np.linalg.eigvals(self.linear)
-        self.slowest = float(-self.rates.real.max())
-        self.stiffness = np.maximum(np.abs(np.diag(self.linear)), np.abs(self.rates).min())
-        self.blink = 3e-3 / self.slowest if np.abs(self.rates.real).max() > 3e3 * self.slowest else 0.0
-        """A time in which the fast modes of a very stiff system die out and the slow ones hardly move; else 0."""
-        self.winding = float(np.abs(self.rates.imag / self.rates.real).max())
+        self.is_bounded = bool(np.isfinite(self.bounds).any())
+        self._constant_metrics: dict[float, np.ndarray] = {}
 
-    def scaled(self, x: np.ndarray) -> np.ndarray:
-        return (x - self.system.attractor) / self.scales
-
-    def unscaled(self, z: np.ndarray) -> np.ndarray:
-        return self.system.attractor + z * self.scales
-
-    def text(self, z: np.ndarray) -> str:
-        x = self.unscaled(z)
-        return point_text(np.where(np.abs(x) > 2e-5 * norm(z) * self.scales, x, 0.0))
-
-    def excess(self, z: np.ndarray) -> np.ndarray:
-        """How far each variable lies past its bounds."""
-        return z - np.minimum(np.maximum(z, self.bounds[0]), self.bounds[1])
-
-    def drift(self, z: np.ndarray) -> np.ndarray:
-        return self.system.drift(self.unscaled(z)) / self.scales
-
-    def jacobian(self, z: np.ndarray) -> np.ndarray:
-        return self.system.jacobian(self.unscaled(z)) * self._ratio
-
-    def diffusion(self, z: np.ndarray) -> np.ndarray:
+    def metric(self, z: np.ndarray, added_noise: float) -> np.ndarray:
+        """The inverse of the diffusion matrix, with noise added to every variable in units of the slowest rate."""
+        if added_noise in self._constant_metrics:
+            return self._constant_metrics[added_noise]
+        identity = np.eye(self.dim)
+        a = self.diffusion(self.origin if self.system.additive else z)
+        metric = np.linalg.inv(a * (1 + 1e-13 * identity) + added_noise * self.slowest * identity)
         if self.system.additive:
-            return np.broadcast_to(self._constant_diffusion, (*z.shape, self.dim))
-        return self.system.diffusion(self.unscaled(z)) / self._square
-
-    @cached_property
-    def _constant_diffusion(self) -> np.ndarray:
-        return self.system.diffusion(self.system.attractor) / self._square
+            self._constant_metrics[added_noise] = metric
+        return metric
 
     def b1(self, z: np.ndarray) -> np.ndarray:
         return self._b1(self.unscaled(z)) / self.scales
@@ -93,12 +65,7 @@ class Hamiltonian:
 
     def power(self, z: np.ndarray, p: np.ndarray) -> np.ndarray:
         """p . a p / 2, the action spent per unit time."""
-        return np.sum(p * apply(self.diffusion(z), p), axis=-1) / 2
-
-    @cached_property
-    def frame(self) -> np.ndarray:
-        """L with L L^T near the covariance at the attractor, but invertible even where that is not."""
-        return np.linalg.cholesky(self.covariance + 1e-2 * np.eye(self.dim))
+        return np.vecdot(p, apply(self.diffusion(z), p)) / 2
 
 
 class Surfaces:
@@ -106,9 +73,11 @@ class Surfaces:
 
     def __init__(self, hamiltonian: Hamiltonian, expressions: Sequence[sp.Expr]) -> None:
         system = hamiltonian.system
-        self.count, self._hamiltonian = len(expressions), hamiltonian
+        self.count = len(expressions)
+        self._hamiltonian = hamiltonian
         self._gradients = system.derivative(list(expressions))
-        self._values, self._slopes = system.function(list(expressions)), system.function(self._gradients)
+        self._values = system.function(list(expressions))
+        self._slopes = system.function(self._gradients)
 
     def values(self, z: np.ndarray) -> np.ndarray:
         return self._values(self._hamiltonian.unscaled(z))
@@ -148,7 +117,8 @@ class ScaledTarget:
     def project(self, z: np.ndarray, clause: list[int], active: list[int]) -> tuple[np.ndarray, list[int]] | None:
         """A point of the clause near `z` that lies on the `active` walls and on any that it had to cross."""
         for _ in range(60):
-            values, slopes = self.walls.values(z), self.walls.slopes(z)
+            values = self.walls.values(z)
+            slopes = self.walls.slopes(z)
             if not (np.isfinite(values[clause]).all() and np.isfinite(slopes[clause]).all()):
                 return None
             distances = values / np.maximum(norm(slopes), 1e-150)
@@ -157,6 +127,6 @@ class ScaledTarget:
                 worst = min(clause, key=lambda k: distances[k])
                 if distances[worst] >= -close and active:
                     return z, active
-                active = [*active[len(active) + 1 - len(z) :], worst] if len(active) >= len(z) else [*active, worst]
+                active = [*active, worst][-len(z) :]  # no more walls than variables can hold one point
             z = z - np.linalg.lstsq(slopes[active], values[active])[0]
         return None

@@ -9,9 +9,11 @@ from scipy.linalg import expm
 
 from ldp.asymptotics.boundary_value import AtPoint, AtSaddle, Ending, OnWall, Pin, solve
 from ldp.asymptotics.collocation import GAUSS, PiecewisePolynomial, stage_times
-from ldp.asymptotics.flow import along_edge, first_outside, settled
-from ldp.asymptotics.hamiltonian import Hamiltonian, Surfaces, norm
-from ldp.asymptotics.minimum_action import Polygon, signature
+from ldp.asymptotics.hamiltonian import Hamiltonian, Surfaces
+from ldp.asymptotics.polygon import Polygon, signature
+from ldp.landscape.basins import along_edge, first_outside
+from ldp.landscape.flow import settled
+from ldp.landscape.points import norm
 
 Guess = Callable[[np.ndarray], np.ndarray]
 
@@ -32,10 +34,34 @@ class Orbit:
     def action(self) -> float:
         return float(self.costs.sum())
 
+    @property
+    def end(self) -> np.ndarray:
+        """The saddle that the orbit tends to, or else its last point."""
+        if isinstance(self.ending, AtSaddle):
+            return self.ending.saddle
+        return self.polynomial.nodes[-1].reshape(2, -1)[0]
+
+    @property
+    def points(self) -> np.ndarray:
+        """z at every Gauss point, and then at the end."""
+        dim = len(self.end)
+        return np.vstack([self.polynomial.stages[..., :dim].reshape(-1, dim), self.end])
+
     def signature(self, ham: Hamiltonian) -> np.ndarray:
         z, p = np.split(self.polynomial.stages, 2, axis=-1)
         costs = ham.power(z, p) * GAUSS.weights * self.polynomial.steps[:, None]
         return signature(z.reshape(-1, ham.dim), costs.ravel())
+
+
+def step_costs(ham: Hamiltonian, polynomial: PiecewisePolynomial) -> np.ndarray:
+    stages = polynomial.stages
+    return polynomial.steps * (ham.power(stages[..., : ham.dim], stages[..., ham.dim :]) @ GAUSS.weights)
+
+
+def kink_nodes(ham: Hamiltonian, polynomial: PiecewisePolynomial) -> dict[int, int]:
+    """For each node of a finished orbit that lies on a kink, which kink that is."""
+    sizes = _sizes(polynomial.nodes, step_costs(ham, polynomial).sum())
+    return _on_kinks(ham, polynomial, polynomial.times, sizes)[1]
 
 
 def from_polygon(ham: Hamiltonian, polygon: Polygon, ending: Ending, tolerance: float) -> Orbit | None:
@@ -120,7 +146,7 @@ def _adapted(
         if len(longer) > most or not (solved := solve(ham, polynomial, ending, spare, pins, sizes)):
             return None
         polynomial, spare = solved
-        costs = polynomial.steps * (ham.power(polynomial.stages[..., :n], polynomial.stages[..., n:]) @ GAUSS.weights)
+        costs = step_costs(ham, polynomial)
         guess, action = polynomial, float(costs.sum())
         if not action > 0:
             return None

@@ -1,19 +1,24 @@
 """An orbit and its prefactor, computed on ever finer meshes with ever longer tails until they stop changing."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import numpy as np
+
+from ldp.asymptotics import causes, thresholds
 from ldp.asymptotics.boundary_value import AtPoint, Ending, OnWall
 from ldp.asymptotics.fluctuations import Fluctuations, fluctuations
 from ldp.asymptotics.hamiltonian import Hamiltonian
-from ldp.asymptotics.minimum_action import Polygon, descend, doubled, sharpen
+from ldp.asymptotics.minimum_action import descend, doubled, sharpen
 from ldp.asymptotics.options import RefinedOptions
 from ldp.asymptotics.orbit import Orbit, from_polygon, onto_cycle, refined, slower
+from ldp.asymptotics.polygon import End, Polygon
 from ldp.asymptotics.prefactor import Regime, prefactor
+from ldp.asymptotics.thresholds import KNOWN, MESH_TOLERANCES, ORBIT_MATCH
+from ldp.landscape.points import norm
+from ldp.model.findings import Cause
 
-_MESH_TOLERANCES = (1e-3, 3e-5, 1e-6, 3e-8, 1e-8)
 _DENSITIES = (1, 3, 9)
-_FLAT = 1e-5
 
 
 @dataclass(frozen=True)
@@ -28,7 +33,19 @@ class Solution:
     @property
     def flat(self) -> bool:
         """Whether the action has no curvature in some direction across the path."""
-        return self.spread is not None and self.spread.softest < _FLAT
+        return self.spread is not None and self.spread.softest < thresholds.FLAT
+
+    @property
+    def is_soft(self) -> bool:
+        """Whether the curvature is so small, or unknown, that another minimum may lie very near."""
+        return self.spread is None or not self.spread.softest > thresholds.SOFT
+
+    @property
+    def is_no_minimum(self) -> bool:
+        return self.spread is not None and self.spread.descents > 0 and not self.flat
+
+    def meets(self, options: RefinedOptions) -> bool:
+        return self.barrier_error < options.barrier_tolerance and self.prefactor_error < options.prefactor_tolerance
 
     def prefactor(self, regime: Regime) -> float:
         if not (self.spread and self.spread.rate > 0 and abs(self.spread.log_ratio) < 1000):
@@ -38,8 +55,8 @@ class Solution:
 
 def converge(ham: Hamiltonian, first: Orbit, regime: Regime, options: RefinedOptions) -> Solution:
     """The last of the refinements of an orbit: the first that meets the tolerances, if any does."""
-    solution = Solution(first, fluctuations(ham, first, _MESH_TOLERANCES[0]))
-    for tolerance in _MESH_TOLERANCES[1:]:
+    solution = Solution(first, fluctuations(ham, first, MESH_TOLERANCES[0]))
+    for tolerance in MESH_TOLERANCES[1:]:
         if not (orbit := refined(ham, solution.orbit, tolerance)):
             break
         spread = fluctuations(ham, orbit, tolerance)
@@ -61,37 +78,64 @@ def first_orbit(ham: Hamiltonian, polygon: Polygon, ending: Ending) -> Orbit | N
     lower = None
     for density in _DENSITIES:
         polygon = polygon if density == 1 else descend(ham, polygon, density, 1e-8)
-        orbit = from_polygon(ham, polygon, ending, _MESH_TOLERANCES[0])
-        if orbit and orbit.action < 1.1 * polygon.action and (not isinstance(ending, OnWall) or orbit.spare > 0):
-            if orbit.action > 0.9 * polygon.action:
-                return orbit
-            lower = orbit
+        orbit = from_polygon(ham, polygon, ending, MESH_TOLERANCES[0])
+        if not orbit or orbit.action > (1 + ORBIT_MATCH) * polygon.action:
+            continue
+        if isinstance(ending, OnWall) and not orbit.spare > 0:  # it arrives from inside the target
+            continue
+        if orbit.action > (1 - ORBIT_MATCH) * polygon.action:
+            return orbit
+        lower = orbit
     return lower
 
 
-def action_alone(ham: Hamiltonian, polygon: Polygon, tolerance: float, cause: str) -> tuple[Polygon, float, float]:
+def first_orbit_to_wall(ham: Hamiltonian, polygon: Polygon, end: End) -> Orbit | None:
+    """The orbit to the polygon's walls; or to a corner, if it would end past one that the polygon stopped short of."""
+    walls = end.target.walls
+    orbit = first_orbit(ham, polygon, OnWall(walls, end.active))
+    z = orbit.end if orbit else polygon.nodes[-1]
+    distances = walls.distances(z)[end.clause]
+    if not distances.min() < -thresholds.AT_CORNER * norm(z):
+        return orbit
+    corner = replace(end, active=[*end.active, end.clause[np.argmin(distances)]])
+    return first_orbit(ham, replace(polygon, end=corner), OnWall(walls, corner.active))
+
+
+def action_alone(ham: Hamiltonian, polygon: Polygon, tolerance: float, cause: Cause) -> tuple[Polygon, float, float]:
     """For a polygon with no orbit of the usual kind: it or a finer one, its action, and the relative error."""
-    if cause in ("degenerate", "kinked point") and (creeping := _creeping(ham, polygon, tolerance)):
+    has_no_tail = cause in (causes.DEGENERATE_SADDLE, causes.KINKED_POINT)
+    if has_no_tail and (creeping := _creeping(ham, polygon, tolerance)):
         return polygon, *creeping
-    exact = polygon.slack.noise < 1e-4  # with degenerate noise a polygon can keep a cusp, however fine it is made
-    polygon, action, error = sharpen(ham, polygon, max(tolerance, 1e-4) if cause == "cycle" else tolerance)
-    if cause == "cycle" and error < 1e-2:
-        # Polygons approach a cycle in too few turns. A smooth path with many is off by the square of their error.
-        finer = descend(ham, doubled(ham, polygon), None, 1e-8)
-        first, second = (onto_cycle(ham, each, _MESH_TOLERANCES[1]) for each in (polygon, finer))
-        if first and second and abs(second.action / action - 1) < 2e-2:
-            return finer, second.action, max(abs(first.action / second.action - 1), abs(second.spare) / ham.slowest)
-    floor = {"cycle": 1e-4, "jump": 2 / len(polygon.costs)}.get(
-        cause, 0.0
-    )  # at a jump the midpoint rule is first order
-    return polygon, action, max(error, floor if exact else 1e-2)
+    least_error = thresholds.CUSP_ERROR if polygon.slack.noise > 1e-4 else 0.0
+    if cause == causes.CYCLE:
+        tolerance = max(tolerance, thresholds.CYCLE_ERROR)
+    polygon, action, error = sharpen(ham, polygon, tolerance)
+    if cause == causes.JUMP:
+        least_error = max(least_error, 2 / len(polygon.costs))  # there the midpoint rule is of first order
+    if cause == causes.CYCLE:
+        least_error = max(least_error, thresholds.CYCLE_ERROR)
+        if error < thresholds.ROUGH / 2 and (winding := _winding(ham, polygon, action)):
+            return winding
+    return polygon, action, max(error, least_error)
+
+
+def _winding(ham: Hamiltonian, polygon: Polygon, action: float) -> tuple[Polygon, float, float] | None:
+    """Polygons approach a cycle in too few turns. A smooth path with many is off by the square of their error."""
+    finer = descend(ham, doubled(ham, polygon), None, 1e-8)
+    first = onto_cycle(ham, polygon, MESH_TOLERANCES[1])
+    second = onto_cycle(ham, finer, MESH_TOLERANCES[1])
+    if not (first and second and abs(second.action / action - 1) < thresholds.ROUGH):
+        return None
+    return finer, second.action, max(abs(first.action / second.action - 1), abs(second.spare) / ham.slowest)
 
 
 def _creeping(ham: Hamiltonian, polygon: Polygon, tolerance: float) -> tuple[float, float] | None:
     """The action to a fixed point with no linear tail, as the limit of ever slower arrivals; and its relative error."""
-    orbit, error = first_orbit(ham, polygon, AtPoint(polygon.nodes[-1])), math.inf
+    orbit = first_orbit(ham, polygon, AtPoint(polygon.nodes[-1]))
+    error = math.inf
     for _ in range(10):
-        if not orbit or error < tolerance / 3 or not (later := slower(ham, orbit, _MESH_TOLERANCES[1])):
+        if not orbit or error < tolerance / 3 or not (later := slower(ham, orbit, MESH_TOLERANCES[1])):
             break
-        orbit, error = later, abs(later.action / orbit.action - 1)
-    return (orbit.action, error) if orbit and error < 1e-3 else None
+        error = abs(later.action / orbit.action - 1)
+        orbit = later
+    return (orbit.action, error) if orbit and error < KNOWN else None

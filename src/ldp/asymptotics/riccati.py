@@ -10,8 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ldp.asymptotics.collocation import GAUSS, RADAU
-from ldp.asymptotics.hamiltonian import Hamiltonian, norm
+from ldp.asymptotics.hamiltonian import Hamiltonian
 from ldp.asymptotics.orbit import Orbit
+from ldp.landscape.points import norm
 
 _RULE_RATES, _RULE_MODES = np.linalg.eig(RADAU.matrix)
 _INVERSE_RULE_MODES = np.linalg.inv(_RULE_MODES)

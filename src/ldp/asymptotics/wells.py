@@ -4,32 +4,34 @@ import math
 
 import numpy as np
 
-from ldp.asymptotics import search
-from ldp.asymptotics.hamiltonian import ScaledTarget, norm
-from ldp.asymptotics.landscape import Landscape, Saddle
-from ldp.asymptotics.search import ROUGH
+from ldp.asymptotics.hamiltonian import ScaledTarget
+from ldp.asymptotics.search import Search
+from ldp.asymptotics.thresholds import ROUGH
+from ldp.landscape.points import norm
+from ldp.landscape.search import Saddle
 
 
-def is_dead_end(landscape: Landscape, target: ScaledTarget, saddle: Saddle, climb: float, direct: float) -> bool:
+def is_dead_end(search: Search, target: ScaledTarget, saddle: Saddle, climb: float, direct: float) -> bool:
     """Whether the well beyond a saddle is shallow, and its best way to the target is back through the attractor.
 
     `climb` is the action from the attractor to the saddle, and `direct` the least from there to the target.
     """
     well = saddle.branches[0].points[-1]
-    back = search.between(landscape, well, saddle.z)
+    back = search.between(well, saddle.z)
     if not back or back.action > climb * (1 - ROUGH):
         return False
-    onward = min((polygon.action for polygon in search.onwards(landscape, well, target)), default=math.inf)
+    onward = min((polygon.action for polygon in search.onwards(well, target)), default=math.inf)
     return onward > (back.action + direct) * (1 - ROUGH)
 
 
-def deepest(landscape: Landscape, target: ScaledTarget) -> tuple[float, np.ndarray]:
+def deepest(search: Search, target: ScaledTarget) -> tuple[float, np.ndarray]:
     """Of the wells that paths reach without entering the target, the one most occupied, and d.
 
     Paths spend exp(-d / eps) as long there as at the attractor. d is 0 if the well is as hard to leave as to reach,
     and infinite if there is no such well.
     """
-    ham = landscape.ham
+    ham = search.ham
+    landscape = search.landscape
     beyond = [
         (saddle.branches[0].points[-1], saddle.z) for saddle in landscape.saddles if saddle.branches[0].fate == "rest"
     ]
@@ -40,9 +42,9 @@ def deepest(landscape: Landscape, target: ScaledTarget) -> tuple[float, np.ndarr
     for well, saddle in candidates:
         if target.depth(well) > -1e-4 * norm(well):
             continue
-        there = search.between(landscape, ham.origin, well if saddle is None else saddle)
+        there = search.between(ham.origin, well if saddle is None else saddle)
         if there and target.depth(there.nodes).max() < 0:
-            back = search.between(landscape, well, ham.origin if saddle is None else saddle)
-            escape = min((r.action for r in (back, *search.onwards(landscape, well, target)) if r), default=math.inf)
+            back = search.between(well, ham.origin if saddle is None else saddle)
+            escape = min((r.action for r in (back, *search.onwards(well, target)) if r), default=math.inf)
             depths.append((there.action - escape if escape < there.action * (1 - ROUGH / 4) else 0.0, well))
     return min(depths, key=lambda depth: depth[0])

@@ -2,28 +2,36 @@
 
 import numpy as np
 
-from ldp.asymptotics import applicability, search
-from ldp.asymptotics.flow import Trajectory, along_edge, first_outside, follow
-from ldp.asymptotics.hamiltonian import Hamiltonian, ScaledTarget, norm
-from ldp.asymptotics.landscape import Landscape, Saddle
-from ldp.asymptotics.minimum_action import Polygon, relax
-from ldp.asymptotics.search import ROUGH, LocalMinimum
+from ldp.asymptotics import applicability
+from ldp.asymptotics.hamiltonian import Hamiltonian, ScaledTarget
+from ldp.asymptotics.minimum_action import relax
+from ldp.asymptotics.polygon import Polygon
+from ldp.asymptotics.search import LocalMinimum, Search
+from ldp.asymptotics.thresholds import BY_WAY_OF, NEAR, ROUGH, TOWARDS
+from ldp.landscape.basins import along_edge, first_outside, flows_home
+from ldp.landscape.flow import Trajectory, follow
+from ldp.landscape.points import norm
+from ldp.landscape.search import Saddle
 
 
-def find(landscape: Landscape, target: ScaledTarget) -> list[LocalMinimum]:
-    """Routes to the walls, to the other attractor, or to points beyond the basin's edge."""
-    ham = landscape.ham
+def find(search: Search, target: ScaledTarget) -> list[LocalMinimum]:
+    """Paths to the walls, to the other attractor, or to points beyond the basin's edge; lowest first.
+
+    The fixed points that they pass are added to the landscape.
+    """
+    landscape = search.landscape
     if target.kind == "set":
-        minima = [minimum for clause in target.clauses for minimum in search.to_walls(landscape, target, clause)]
+        minima = [minimum for clause in target.clauses for minimum in search.to_walls(target, clause)]
     elif target.centre is not None:
-        minima = search.to_point(landscape, target.centre)
+        minima = search.to_point(target.centre)
     else:
         goals = sorted(landscape.outside(), key=norm)[: 3 * landscape.effort]
-        minima = [[_downhill(ham, minimum[0])] for goal in goals for minimum in search.to_point(landscape, goal)]
+        polygons = [minimum.lowest for goal in goals for minimum in search.to_point(goal)]
+        minima = [LocalMinimum([_downhill(search.ham, polygon)]) for polygon in polygons]
     for minimum in minima:
-        landscape.add(_slow_points(minimum[0]))
+        landscape.add(_slow_points(minimum.lowest))
     landscape.add_images()
-    return sorted(minima, key=lambda minimum: minimum[0].action)
+    return sorted(minima, key=lambda minimum: minimum.action)
 
 
 def to_edge(ham: Hamiltonian, target: ScaledTarget, polygon: Polygon) -> tuple[Polygon, Trajectory]:
@@ -33,47 +41,57 @@ def to_edge(ham: Hamiltonian, target: ScaledTarget, polygon: Polygon) -> tuple[P
     point very near the edge supplies them.
     """
     node = first_outside(ham, polygon.nodes)
-    beyond = along_edge(ham, *polygon.nodes[node - 1 : node + 1])
+    beyond = along_edge(ham, polygon.nodes[node - 1], polygon.nodes[node])
     turns = beyond.stretch(30)
-    short = (norm(turns) <= 1.2 * norm(polygon.nodes).max()) & (target.depth(turns) < 0)
-    count = max(int(np.logical_and.accumulate(short).sum()), 1)
+    near = (norm(turns) <= 1.2 * norm(polygon.nodes).max()) & (target.depth(turns) < 0)
+    count = max(int(np.logical_and.accumulate(near).sum()), 1)
     longer = relax(ham, np.vstack([polygon.nodes[:node], turns[:count]]))
-    return (
-        (longer, Trajectory(beyond.points[count - 1 :], beyond.times[count - 1 :], beyond.fate))
-        if longer
-        else (polygon, beyond)
-    )
+    if not longer:
+        return polygon, beyond
+    return longer, Trajectory(beyond.points[count - 1 :], beyond.times[count - 1 :], beyond.fate)
 
 
-def closest(polygon: Polygon, saddle: Saddle) -> tuple[int, float]:
-    """The node nearest to a saddle, and its distance as a fraction of the polygon's size."""
-    distances = polygon.distances(saddle.z)
-    return int(np.argmin(distances)), float(distances.min())
+def hints_for(saddle: Saddle, polygons: list[Polygon]) -> list[np.ndarray]:
+    """Those of the polygons that come near the saddle, each made to end there."""
+    hints = []
+    for polygon in polygons:
+        distances = polygon.distances(saddle.z)
+        nearest = np.argmin(distances)
+        if distances[nearest] < TOWARDS and nearest > 2:
+            hints.append(np.vstack([polygon.nodes[:nearest], saddle.z]))
+    return hints
 
 
 def ends_on_wall(ham: Hamiltonian, polygon: Polygon, saddles: list[Saddle]) -> bool:
     """Whether the polygon meets a wall against the flow, inside the basin, and not at or by way of a saddle."""
-    if not (end := polygon.end):
+    end = polygon.end
+    if not end or any(_leaves_by(saddle, polygon, end.target) for saddle in saddles):
         return False
-    z, size = polygon.nodes[-1], norm(polygon.nodes[-1])
-    for saddle in saddles:
-        node, distance = closest(polygon, saddle)
-        on_wall = end.target.depth(saddle.z) > -applicability.NEAR * size and norm(z - saddle.z) < 1e-2 * size
-        passed = distance < 0.1 and polygon.distances(saddle.z)[-1] > 0.2
-        if on_wall or (passed and polygon.costs[node:].sum() < ROUGH * polygon.action):
-            return False
+    z = polygon.nodes[-1]
     slope = end.target.walls.slopes(z)[end.active[0]]
-    against = -slope @ ham.drift(z) > 1e-8 * ham.slowest * size * norm(slope)
-    return (against or len(end.active) > 1 or applicability.is_quiet(ham, z, slope)) and follow(ham, z).fate == "home"
+    is_against_flow = -slope @ ham.drift(z) > 1e-8 * ham.slowest * norm(z) * norm(slope)
+    is_corner = len(end.active) > 1
+    return (is_against_flow or is_corner or applicability.is_quiet(ham, z, slope)) and flows_home(ham, z)
+
+
+def _leaves_by(saddle: Saddle, polygon: Polygon, target: ScaledTarget) -> bool:
+    """Whether the polygon ends at a saddle on the wall, or passes one and then only descends."""
+    z = polygon.nodes[-1]
+    if target.depth(saddle.z) > -NEAR * norm(z) and norm(z - saddle.z) < 1e-2 * norm(z):
+        return True
+    distances = polygon.distances(saddle.z)
+    nearest = np.argmin(distances)
+    has_passed = distances[nearest] < BY_WAY_OF and distances[-1] > TOWARDS
+    return bool(has_passed and polygon.costs[nearest:].sum() < ROUGH * polygon.action)
 
 
 def _downhill(ham: Hamiltonian, polygon: Polygon) -> Polygon:
     """The polygon, made to end downstream of where it leaves the basin, if it had to climb after that."""
     node = first_outside(ham, polygon.nodes)
-    if (
-        polygon.costs[node:].sum() < 1e-3 * polygon.action
-        or (beyond := follow(ham, polygon.nodes[node])).fate == "home"
-    ):
+    if polygon.costs[node:].sum() < 1e-3 * polygon.action:
+        return polygon
+    beyond = follow(ham, polygon.nodes[node])
+    if beyond.fate == "home":
         return polygon
     return relax(ham, np.vstack([polygon.nodes[:node], beyond.stretch()])) or polygon
 

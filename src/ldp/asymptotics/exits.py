@@ -1,0 +1,133 @@
+"""The search for channels: paths to walls inside the basin and to saddles on its edge, refined from the lowest up."""
+
+import math
+from dataclasses import dataclass, replace
+
+from ldp.asymptotics import applicability, causes, crossings, wells, whole_paths
+from ldp.asymptotics.channels import Channels, Verdict
+from ldp.asymptotics.crossings import Crossing
+from ldp.asymptotics.hamiltonian import ScaledTarget
+from ldp.asymptotics.options import RefinedOptions
+from ldp.asymptotics.polygon import Polygon
+from ldp.asymptotics.search import LocalMinimum, Search
+from ldp.asymptotics.thresholds import BESIDE, BY_WAY_OF, COMPETITIVE, NEAR, ROUGH, THROUGH
+from ldp.landscape.basins import first_outside, flows_home
+from ldp.landscape.points import norm
+from ldp.landscape.search import Saddle
+from ldp.model.findings import Cause
+
+_MOST_HINTS = 4
+_MOST_TWINS = 8
+_MOST_EXPLAINED = 2
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    """A local minimum that ends on a wall, or else at this saddle."""
+
+    minimum: LocalMinimum
+    saddle: Saddle | None = None
+
+
+class Exits:
+    """Creating it runs the search, whose outcome is `channels`."""
+
+    def __init__(self, search: Search, target: ScaledTarget, options: RefinedOptions) -> None:
+        self.search = search
+        self.ham = search.ham
+        self.target = target
+        self.channels = Channels(self.ham, target, options)
+        self.whole_paths = whole_paths.find(search, target)
+        self.whole_action = min((minimum.action for minimum in self.whole_paths), default=math.inf)
+        """The least action of a polygon all the way to the target."""
+        self._explore()
+
+    def _explore(self) -> None:
+        saddles = [s for s in self.search.landscape.saddles if self.target.depth(s.z) < NEAR * norm(s.z)]
+        on_walls = []
+        leaving = []
+        for minimum in self.whole_paths:
+            if whole_paths.ends_on_wall(self.ham, minimum.lowest, saddles):
+                on_walls.append(_Candidate(minimum))
+            else:
+                leaving.append(minimum.lowest)
+
+        saddles = [saddle for saddle in saddles if crossings.over_saddle(self.ham, self.target, saddle)]
+        least_on_wall = min((candidate.minimum.action for candidate in on_walls), default=math.inf)
+        candidates = on_walls + self._to_saddles(saddles, leaving, least_on_wall)
+        for candidate in sorted(candidates, key=lambda candidate: candidate.minimum.action):
+            action = candidate.minimum.action
+            if action < COMPETITIVE * self.channels.least and not self.channels.is_crowded(action):
+                self._offer(candidate)
+
+        if self.channels.found:
+            leaving = [path for path in leaving if all(path.distances(s.z).min() > BY_WAY_OF for s in saddles)]
+        for polygon in leaving[:_MOST_EXPLAINED]:
+            self._explain(polygon)
+
+    def _to_saddles(self, saddles: list[Saddle], leaving: list[Polygon], least_on_wall: float) -> list[_Candidate]:
+        """The local minima to each saddle that a whole path comes near, or that one trial shows to be within reach."""
+        trials = [self.search.between(self.ham.origin, saddle.z) for saddle in saddles]
+        least = min([least_on_wall, *(trial.action for trial in trials if trial)])
+        reach = 2 * COMPETITIVE * max(least, self.whole_action)
+        candidates = []
+        for saddle, trial in zip(saddles, trials, strict=True):
+            hints = whole_paths.hints_for(saddle, leaving)[:_MOST_HINTS]
+            if hints or not trial or trial.action < reach:
+                candidates += [_Candidate(minimum, saddle) for minimum in self.search.to_point(saddle.z, hints)]
+        return candidates
+
+    def _offer(self, candidate: _Candidate) -> None:
+        """A path through another fixed point is a way out only if nothing is lower: that point has its own channel."""
+        lowest = candidate.minimum.lowest
+        if self.search.waypoint(lowest, THROUGH) and lowest.action > self.channels.least * (1 + ROUGH):
+            return
+        if candidate.saddle:
+            self._offer_at_saddle(candidate.minimum, candidate.saddle)
+        else:
+            self._offer_on_wall(candidate.minimum)
+
+    def _offer_on_wall(self, minimum: LocalMinimum) -> None:
+        for polygon in minimum.polygons[:_MOST_TWINS]:
+            if self.channels.offer_on_wall(polygon, self._suspect(minimum)) is Verdict.SETTLED:
+                return
+
+    def _offer_at_saddle(self, minimum: LocalMinimum, saddle: Saddle) -> None:
+        crossing = crossings.over_saddle(self.ham, self.target, saddle)
+        assert crossing is not None
+        leads_to_well = crossing.cause == causes.WELL_BEYOND
+        if leads_to_well and wells.is_dead_end(self.search, self.target, saddle, minimum.action, self.whole_action):
+            return
+        crossing = replace(crossing, suspect=self._suspect(minimum))
+        for polygon in minimum.polygons[:_MOST_TWINS]:
+            if self.channels.offer_at_saddle(polygon, saddle, crossing) is Verdict.SETTLED:
+                return
+
+    def _suspect(self, minimum: LocalMinimum) -> Cause | None:
+        """A path that passes another fixed point may have no orbit for that reason."""
+        waypoint = self.search.waypoint(minimum.lowest, BESIDE) or self.search.waypoint(minimum.lowest, THROUGH)
+        if not waypoint:
+            return None
+        return causes.THROUGH_SADDLE if waypoint.unstable else causes.SECOND_CLIMB
+
+    def _explain(self, polygon: Polygon) -> None:
+        """A whole path that beats every channel ends inside the basin after all, or leaves it far from any saddle."""
+        ham = self.ham
+        least = self.channels.least
+        if polygon.action > least * (1 - ROUGH) or self.channels.lacks_lowest():
+            return
+        z = polygon.nodes[-1]
+        if polygon.end and flows_home(ham, z):
+            self._offer(_Candidate(LocalMinimum([polygon])))
+        elif self._stays_inside_up_to_quiet_wall(polygon):
+            self.channels.offer_without_orbit(polygon, Crossing("boundary", z[None], causes.QUIET_WALL))
+        else:
+            polygon, beyond = whole_paths.to_edge(ham, self.target, polygon)
+            crossing = crossings.over_cycle(ham, self.target, beyond)
+            self.channels.offer_without_orbit(polygon, crossing, below=least * (1 - ROUGH / 4))
+
+    def _stays_inside_up_to_quiet_wall(self, polygon: Polygon) -> bool:
+        if not polygon.end or first_outside(self.ham, polygon.nodes) < len(polygon.nodes) - 1:
+            return False
+        z = polygon.nodes[-1]
+        return applicability.is_quiet(self.ham, z, self.target.walls.slopes(z)[polygon.end.active[0]])
