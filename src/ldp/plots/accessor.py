@@ -7,7 +7,7 @@ import pandas as pd
 
 from ldp.engine.case_results import CaseResults
 from ldp.model.system import System
-from ldp.plots import ensemble, fields, paths, survival, sweeps, times, training
+from ldp.plots import ensemble, fields, paths, sensitivities, survival, sweeps, times, training
 from ldp.plots.canvas import Drawn, Where
 from ldp.plots.choices import for_exit
 
@@ -149,6 +149,21 @@ class Plots:
         `eps` picks the run; by default it is the one whose barrier is nearest to ten times eps.
         """
         return self._of_exit(ensemble.direct, exit, system, parameters, ax=ax, eps=eps)
+
+    def sensitivities(
+        self,
+        ax: Where = None,
+        *,
+        exit: str | None = None,
+        eps: float | None = None,
+        system: str | None = None,
+        parameters: Parameters = None,
+    ) -> Drawn:
+        """The parameters ranked by their elasticity, d ln(tau) / d ln(parameter), with a bar for each method.
+
+        `eps` is by default the one at which most values are `ok`. Those that are not have open bars.
+        """
+        return self._of_exit(sensitivities.sensitivities, exit, system, parameters, ax=ax, eps=eps)
 
     def sweep(self, ax: Where = None, *, exit: str | None = None, system: str | None = None) -> Drawn:
         """The answer against a swept parameter; in two more panels, the barrier and the prefactor.

@@ -18,7 +18,7 @@ from PIL import Image
 
 from ldp.engine.case_results import CaseResults
 from ldp.model.system import System
-from ldp.plots import ensemble, fields, paths, survival, sweeps, times, training
+from ldp.plots import ensemble, fields, paths, sensitivities, survival, sweeps, times, training
 from ldp.plots.canvas import Drawn, NothingToDraw
 from ldp.plots.style import STYLE
 
@@ -40,6 +40,7 @@ _OF_AN_EXIT: dict[str, Callable[..., Drawn]] = {
     "ensemble_density": ensemble.density,
     "ensemble_flux": ensemble.flux,
     "ensemble_direct": ensemble.direct,
+    "sensitivities": sensitivities.sensitivities,
 }
 
 
