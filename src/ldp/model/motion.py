@@ -1,0 +1,95 @@
+"""How the parts of an exit problem move when its parameters change: what every method's sensitivities start from."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from ldp.model.errors import ModelError, suggestion
+from ldp.model.symbolic import derivative
+from ldp.model.system import System
+from ldp.model.targets import Target
+from ldp.model.tokens import plain
+
+STEP = 1e-6
+"""The relative change of a parameter by which the shape of a target about a stable state is differenced."""
+
+
+class Motion:
+    """Derivatives by the parameters `names`, which lie along the last axis of every result."""
+
+    def __init__(self, system: System, target: Target, names: Sequence[str]) -> None:
+        self.system = system
+        self.target = target
+        self.names = list(names)
+        for name in self.names:
+            if name not in system.parameters:
+                raise ModelError(f"'{name}' is no parameter with a number; {suggestion(name, list(system.parameters))}")
+        self.symbols = [system.scope.names[name] for name in self.names]
+        self.values = np.array([system.parameters[name] for name in self.names])
+
+    def slopes(self, expressions: Any) -> Callable[[np.ndarray], np.ndarray]:
+        """The derivatives of `expressions` at fixed x, as a function of x."""
+        return self.system.function(derivative(expressions, self.symbols))
+
+    def fixed_point(self, x: np.ndarray) -> np.ndarray:
+        """The velocity of the fixed point `x`, as (variable, parameter)."""
+        return -np.linalg.solve(self.system.jacobian(x), self.slopes(self.system.b)(x))
+
+    @cached_property
+    def attractor(self) -> np.ndarray:
+        return self.fixed_point(self.system.attractor)
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        """As (start, variable, parameter). Without a `start`, paths begin at the attractor and move with it."""
+        system = self.system
+        if system.spec.start is None:
+            return self.attractor[None]
+        count = len(system.starts)
+        slopes = self._of_constants([text for row in system.spec.start for text in _filled(row, system.dim)])
+        return slopes.reshape(count, system.dim, len(self.names))
+
+    @cached_property
+    def bounds(self) -> np.ndarray:
+        """As (variable, lower or upper, parameter). An infinite bound stands still."""
+        system = self.system
+        slopes = np.zeros((system.dim, 2, len(self.names)))
+        for name, texts in system.spec.bounds.items():
+            axis = system.variables.index(plain(name))
+            for end in np.flatnonzero(np.isfinite(system.bounds[axis])):
+                slopes[axis, end] = self._of_constants([texts[end]])[0]
+        return slopes
+
+    def _of_constants(self, texts: Sequence[str]) -> np.ndarray:
+        constants: list[sp.Expr] = [self.system.scope.constant(text) for text in texts]
+        return self.slopes(constants)(self.system.attractor)
+
+    def walls(self, x: np.ndarray) -> np.ndarray:
+        """The derivatives of `target.walls` at the fixed points `x`, as (..., wall, parameter)."""
+        if self.target.centre is None:
+            return self.slopes(list(self.target.walls))(x)
+        height = self.system.function(list(self.target.walls))(x)
+        return np.stack([(moved(x) - height) / step for moved, step in self._moved_walls], axis=-1)
+
+    @cached_property
+    def _moved_walls(self) -> list[tuple[Callable[[np.ndarray], np.ndarray], float]]:
+        """The ellipsoid about another stable state is found numerically, so it is found again after a small step."""
+        assert self.target.centre is not None
+        centre_velocity = self.fixed_point(self.target.centre)
+        found = []
+        for k, name in enumerate(self.names):
+            step = STEP * (abs(self.values[k]) or 1)
+            dynamics = self.system.changed({name: self.values[k] + step})
+            system = System.of(dynamics, self.system.attractor + step * self.attractor[:, k])
+            centre = self.target.centre + step * centre_velocity[:, k]
+            target = Target(system, {"attractor": centre.tolist()})
+            found.append((system.function(list(target.walls)), step))
+        return found
+
+
+def _filled(row: Sequence[str], dim: int) -> list[str]:
+    """One expression stands for all variables."""
+    return list(row) * (dim if len(row) == 1 else 1)
