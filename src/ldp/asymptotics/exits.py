@@ -17,7 +17,6 @@ from ldp.landscape.search import Saddle
 from ldp.model.findings import Cause
 
 _MOST_HINTS = 4
-_MOST_TWINS = 8
 _MOST_EXPLAINED = 2
 
 
@@ -88,7 +87,7 @@ class Exits:
             self._offer_on_wall(candidate.minimum)
 
     def _offer_on_wall(self, minimum: LocalMinimum) -> None:
-        for polygon in minimum.polygons[:_MOST_TWINS]:
+        for polygon in minimum.finished(self.ham):
             if self.channels.offer_on_wall(polygon, self._suspect(minimum)) is Verdict.SETTLED:
                 return
 
@@ -99,7 +98,7 @@ class Exits:
         if leads_to_well and wells.is_dead_end(self.search, self.target, saddle, minimum.action, self.whole_action):
             return
         crossing = replace(crossing, suspect=self._suspect(minimum))
-        for polygon in minimum.polygons[:_MOST_TWINS]:
+        for polygon in minimum.finished(self.ham):
             if self.channels.offer_at_saddle(polygon, saddle, crossing) is Verdict.SETTLED:
                 return
 

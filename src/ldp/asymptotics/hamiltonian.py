@@ -1,13 +1,14 @@
 """h(x, p) = b . p + p . a p / 2 and its derivatives, in units that do not depend on the user's."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 import sympy as sp
 
 from ldp.landscape.fields import Scaled
 from ldp.landscape.points import norm
+from ldp.model.equations import Equations
 from ldp.model.symbolic import derivative, symbols
 from ldp.model.system import System
 from ldp.model.targets import Target
@@ -15,6 +16,22 @@ from ldp.model.targets import Target
 
 def apply(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     return (matrices @ vectors[..., None])[..., 0]
+
+
+def least_squares(matrix: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """The shortest best solution. One wall gives a single row or column, for which LAPACK is slow."""
+    if min(matrix.shape) > 1:
+        return np.linalg.lstsq(matrix, right)[0]
+    return right @ matrix / (np.vdot(matrix, matrix) or 1.0)
+
+
+@lru_cache(maxsize=8)
+def _derivatives(equations: Equations) -> tuple[tuple[sp.Symbol, ...], np.ndarray, np.ndarray]:
+    """The symbols of the momenta, h_x, and h_px beside h_xx. All the points of a sweep share them."""
+    p = symbols("momentum", len(equations.x))
+    h = sp.Add(*(equations.b * p), *((equations.sigma.T @ p) ** 2 / 2))
+    h_x = derivative(h, equations.x)
+    return p, h_x, np.array([derivative(h_x, p).T, derivative(h_x, equations.x)])
 
 
 class Hamiltonian(Scaled):
@@ -27,14 +44,28 @@ class Hamiltonian(Scaled):
 
     def __init__(self, system: System) -> None:
         super().__init__(system)
-        p = symbols("momentum", self.dim)
-        h_x = system.derivative(sp.Add(*(system.b * p), *((system.sigma.T @ p) ** 2 / 2)))
-        self._h_x = system.function(h_x, extra=p)
-        self._second = system.function([derivative(h_x, p).T, system.derivative(h_x)], extra=p)
-        self._b1 = system.function(system.b1)
-        self.kinks = Surfaces(self, system.kinks)
         self.is_bounded = bool(np.isfinite(self.bounds).any())
+        self.weakest_noise = float(np.linalg.eigvalsh(self.diffusion(self.origin))[0]) / self.slowest
+        """The least eigenvalue of the diffusion matrix at the attractor, in units of the slowest rate."""
         self._constant_metrics: dict[float, np.ndarray] = {}
+
+    @cached_property
+    def kinks(self) -> "Surfaces":
+        return Surfaces(self, self.system.kinks)
+
+    @cached_property
+    def _h_x(self) -> Callable[..., np.ndarray]:
+        p, h_x, _ = _derivatives(self.system.equations)
+        return self.system.function(h_x, extra=p)
+
+    @cached_property
+    def _second(self) -> Callable[..., np.ndarray]:
+        p, _, second = _derivatives(self.system.equations)
+        return self.system.function(second, extra=p)
+
+    @cached_property
+    def _b1(self) -> Callable[..., np.ndarray]:
+        return self.system.function(self.system.b1)
 
     def metric(self, z: np.ndarray, added_noise: float) -> np.ndarray:
         """The inverse of the diffusion matrix, with noise added to every variable in units of the slowest rate."""
@@ -128,5 +159,5 @@ class ScaledTarget:
                 if distances[worst] >= -close and active:
                     return z, active
                 active = [*active, worst][-len(z) :]  # no more walls than variables can hold one point
-            z = z - np.linalg.lstsq(slopes[active], values[active])[0]
+            z = z - least_squares(slopes[active], values[active])
         return None

@@ -1,14 +1,14 @@
 """Local minima of the geometric action over polygons: rough paths, from which the boundary-value problem starts."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 
 import numpy as np
-from scipy.interpolate import CubicSpline
 
 from ldp.asymptotics import thresholds
 from ldp.asymptotics.hamiltonian import Hamiltonian
-from ldp.asymptotics.polygon import End, Polygon, Slack, measure, resampled
+from ldp.asymptotics.polygon import End, Polygon, Slack, interpolated, measure, resampled
 from ldp.asymptotics.polygon_step import newton_step
 from ldp.landscape.flow import settled
 from ldp.landscape.points import norm
@@ -17,27 +17,42 @@ _ADDED_NOISE = (1e-1, 1e-2, 1e-3)
 """The steps by which degenerate noise is approached."""
 _NO_ADDED_NOISE = 1e-10
 
+IsKnown = Callable[[Polygon], bool]
+"""Whether a polygon has come so near a known minimum that its descent may stop, unconverged."""
 
-def relax(ham: Hamiltonian, nodes: np.ndarray, end: End | None = None) -> Polygon | None:
+
+def relax(
+    ham: Hamiltonian, nodes: np.ndarray, end: End | None = None, is_known: IsKnown | None = None
+) -> Polygon | None:
     """The local minimum that the polygon `nodes` leads to. None if no path near it has a finite action.
 
     The first node stays, and so does the last unless there is an `end`. The action is good to about 1 %. An iteration
     costs O(nodes * dim^3).
     """
-    levels = _noise_levels(ham)
-    for level in levels:
+    for level in _noise_levels(ham)[:-1]:
         polygon = measure(ham, nodes, Slack(level), end)
         if not np.isfinite(polygon.action):
             return None
-        polygon = descend(ham, polygon, 1, 1e-5 if level == levels[-1] else 1e-4)
+        polygon = descend(ham, polygon, 1, 1e-4)
         nodes = polygon.nodes
         end = polygon.end
+    return resume(ham, nodes, end, is_known)
+
+
+def resume(
+    ham: Hamiltonian, nodes: np.ndarray, end: End | None = None, is_known: IsKnown | None = None
+) -> Polygon | None:
+    """`relax` for nodes that lie near a minimum already, so that degenerate noise need not be approached by steps."""
+    polygon = measure(ham, nodes, Slack(_noise_levels(ham)[-1]), end)
+    if not np.isfinite(polygon.action):
+        return None
+    polygon = descend(ham, polygon, 1, 1e-5, is_known)
     unreal = polygon.slack.noise * ham.slowest * polygon.times @ norm(polygon.momenta) ** 2 / 2
     return polygon if unreal < thresholds.UNREAL * polygon.action else None
 
 
 def _noise_levels(ham: Hamiltonian) -> list[float]:
-    weakest = np.linalg.eigvalsh(ham.diffusion(ham.origin))[0] / ham.slowest
+    weakest = ham.weakest_noise
     levels = [level for level in _ADDED_NOISE if level > weakest]
     if weakest > _ADDED_NOISE[-1]:
         levels.append(_NO_ADDED_NOISE)
@@ -67,7 +82,9 @@ def doubled(ham: Hamiltonian, polygon: Polygon) -> Polygon:
     return _respaced(ham, tighter, 2 * len(polygon.times))
 
 
-def descend(ham: Hamiltonian, polygon: Polygon, density: int | None, tolerance: float) -> Polygon:
+def descend(
+    ham: Hamiltonian, polygon: Polygon, density: int | None, tolerance: float, is_known: IsKnown | None = None
+) -> Polygon:
     """Damped Newton steps, with the nodes kept evenly spaced. A `density` lets their number follow the length."""
     polygon = _cut_at_target(ham, polygon)
     polygon = _respaced(ham, polygon, _wanted_sides(polygon, density))
@@ -88,6 +105,8 @@ def descend(ham: Hamiltonian, polygon: Polygon, density: int | None, tolerance: 
             return replace(polygon, converged=True)
         polygon, failures = _line_search(ham, polygon, step.moves)
         polygon = _tidied(ham, polygon, density)
+        if is_known and is_known(polygon):
+            break
         if failures and gain > tolerance:
             damping *= 1 + failures
         else:
@@ -172,7 +191,7 @@ def _respaced(ham: Hamiltonian, polygon: Polygon, count: int) -> Polygon:
     """The same path with `count` sides: along a spline, or along its own sides if that leaves the model's domain."""
     along = np.concatenate([[0], polygon.lengths.cumsum()])
     distinct = np.append(polygon.lengths > 1e-9 * along[-1], True)
-    smooth = CubicSpline(along[distinct], polygon.nodes[distinct])(along[-1] * _grading(count))
+    smooth = interpolated(along[distinct], polygon.nodes[distinct], along[-1] * _grading(count))
     candidates = [smooth, settled(ham, smooth, 4)] if ham.blink else [smooth]
     for nodes in candidates:
         nodes[0] = polygon.nodes[0]

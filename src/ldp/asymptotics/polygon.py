@@ -107,6 +107,23 @@ def arclength(z: np.ndarray) -> np.ndarray:
     return np.concatenate([[0], np.cumsum(norm(z[1:] - z[:-1]))])
 
 
+def interpolated(along: np.ndarray, values: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Rows of `values` at `places` of the rising coordinate `along`, by cubics with the slopes of local parabolas.
+
+    A descent does this at most of its steps, where building one of SciPy's splines would take a third of its time.
+    """
+    widths = (along[1:] - along[:-1])[:, None]
+    secants = (values[1:] - values[:-1]) / widths
+    slopes = np.concatenate([secants[:1], secants])
+    slopes[1:-1] = (widths[1:] * secants[:-1] + widths[:-1] * secants[1:]) / (widths[1:] + widths[:-1])
+    k = along[1:-1].searchsorted(places)
+    offset = (places - along[k])[:, None]
+    part = offset / widths[k]
+    secant = secants[k]
+    bulge = (1 - part) * (slopes[k] - secant) - part * (slopes[k + 1] - secant)
+    return values[k] + offset * (secant + (1 - part) * bulge)
+
+
 def resampled(values: np.ndarray, along: np.ndarray, count: int) -> np.ndarray:
     """Rows of `values` at `count` even steps of the rising coordinate `along`, joined by straight lines."""
     place = np.interp(np.linspace(along[0], along[-1], count), along, np.arange(len(along)))

@@ -10,7 +10,7 @@ from functools import cache
 import numpy as np
 from scipy.linalg.lapack import dpbsv
 
-from ldp.asymptotics.hamiltonian import Hamiltonian, apply
+from ldp.asymptotics.hamiltonian import Hamiltonian, apply, least_squares
 from ldp.asymptotics.polygon import End, Polygon
 from ldp.landscape.points import norm
 
@@ -113,10 +113,10 @@ def _held_on_walls(
     """The last node's gradient and Hessian along its walls. A wall that pulls instead of pushing is released."""
     slopes = end.target.walls.slopes(z)
     active = end.active
-    forces = np.linalg.lstsq(slopes[active].T, gradient)[0]
+    forces = least_squares(slopes[active].T, gradient)
     while forces.min() < 0 and len(active) > 1:
         active = [k for k in active if k != active[np.argmin(forces)]]
-        forces = np.linalg.lstsq(slopes[active].T, gradient)[0]
+        forces = least_squares(slopes[active].T, gradient)
     normals = slopes[active] / norm(slopes[active])[:, None]
     penalty = 1e6 * np.abs(hessian).max() * normals.T @ normals
     curvature = end.target.walls.bends(z)[active].T @ forces

@@ -2,19 +2,22 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 
 import numpy as np
 
 from ldp.asymptotics import starts
 from ldp.asymptotics.hamiltonian import Hamiltonian, ScaledTarget
-from ldp.asymptotics.minimum_action import relax
+from ldp.asymptotics.minimum_action import relax, resume
 from ldp.asymptotics.polygon import End, Polygon
 from ldp.asymptotics.starts import Start, first_polygon
 from ldp.asymptotics.thresholds import BESIDE, COMPETITIVE, ROUGH
 from ldp.landscape.fixed_points import FixedPoint
 from ldp.landscape.points import norm
 from ldp.landscape.search import Landscape
+
+_MOST_TWINS = 8
 
 
 @dataclass
@@ -37,6 +40,15 @@ class LocalMinimum:
     def add(self, polygon: Polygon) -> None:
         self.polygons.append(polygon)
         self.polygons.sort(key=lambda member: member.action)
+
+    def finished(self, ham: Hamiltonian) -> Iterator[Polygon]:
+        """The lowest polygon and then some others, each with its descent run to the end only when it is asked for."""
+        yield self.lowest
+        for polygon in self.polygons[1:_MOST_TWINS]:
+            if polygon.converged:
+                yield polygon
+            elif resumed := resume(ham, polygon.nodes, polygon.end):
+                yield resumed
 
     def competes_with(self, least: float) -> bool:
         """One on which no descent has converged is kept only while nothing is clearly lower."""
@@ -89,13 +101,22 @@ class Search:
         """Each further minimum that avoids other fixed points buys five more starts: k need about 5 k to be seen."""
         found: list[LocalMinimum] = []
         for done, (nodes, end) in enumerate(candidates, 1):
-            if polygon := relax(self.ham, nodes, end):
+            if polygon := relax(self.ham, nodes, end, partial(_is_known, found)):
                 found = _including(found, polygon)
             direct = sum(not self.waypoint(minimum.lowest, BESIDE) for minimum in found)
             bought = 5 * self.landscape.effort * max(direct - 1, 0)
             if done >= min(trials + bought, 5 * trials):
                 break
         return found
+
+
+def _is_known(minima: list[LocalMinimum], polygon: Polygon) -> bool:
+    """Whether the polygon lies just above one of the minima, on which an earlier descent has converged."""
+    for minimum in minima:
+        is_just_above = minimum.action < polygon.action < minimum.action * (1 + ROUGH)
+        if is_just_above and minimum.lowest.converged and minimum.is_like(polygon):
+            return True
+    return False
 
 
 def _including(minima: list[LocalMinimum], polygon: Polygon) -> list[LocalMinimum]:
