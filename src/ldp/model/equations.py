@@ -128,8 +128,13 @@ class Equations:
         return total
 
     @cached_property
+    def coefficients(self) -> tuple[sp.Expr, ...]:
+        """The distinct entries of b and sigma."""
+        return tuple(dict.fromkeys([*self.b, *self.sigma[self.sigma != 0]]))
+
+    @cached_property
     def kinks(self) -> tuple[sp.Expr, ...]:
-        calls = set().union(*(entry.atoms(Maximum, Step) for entry in (*self.b, *self.sigma.flat)))
+        calls = set().union(*(entry.atoms(Maximum, Step) for entry in self.coefficients))
         switches = [call.args[0] - sum(call.args[1:]) for call in calls]
         primitive = [u.as_content_primitive()[1] for u in switches if u.has(*self.x)]
         return tuple(sorted({-u if u.could_extract_minus_sign() else u for u in primitive}, key=sp.default_sort_key))

@@ -1,6 +1,6 @@
 """The SymPy form of expressions: kinks, derivatives, size limits, and printing back to the study file's language."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache, reduce
 from typing import Any
 
@@ -64,6 +64,21 @@ REWRITES: dict[Any, Any] = {
 def symbols(prefix: str, count: int) -> tuple[sp.Symbol, ...]:
     """Numbered symbols: users' names never reach generated code."""
     return tuple(sp.Symbol(f"{prefix}{i}", real=True) for i in range(count))
+
+
+def parts_of(expressions: Iterable[sp.Expr]) -> list[sp.Expr]:
+    """Every distinct part of the expressions, each after its own parts."""
+    seen: dict[sp.Expr, None] = {}
+
+    def visit(part: sp.Expr) -> None:
+        if part not in seen:
+            for argument in part.args:
+                visit(argument)
+            seen[part] = None
+
+    for expression in expressions:
+        visit(expression)
+    return list(seen)
 
 
 def check_size(expression: sp.Basic) -> None:

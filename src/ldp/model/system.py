@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 import numpy as np
 import sympy as sp
 
-from ldp.model import codegen, fixed_points
+from ldp.model import codegen, fixed_points, intervals
 from ldp.model.display import point_text, system_text
 from ldp.model.equations import Equations, check_length, each, shared_equations
 from ldp.model.errors import ModelError, suggestion, within
@@ -79,10 +79,20 @@ class Dynamics:
         """An expression in this system's variables, parameters and definitions."""
         return self.equations.parse(text)
 
+    @cached_property
+    def constants(self) -> dict[sp.Symbol, float]:
+        """The parameters' values by their symbols."""
+        return dict(zip(self.p, self.parameter_values.tolist(), strict=True))
+
+    def value(self, constant: sp.Expr) -> float:
+        """The value of a SymPy expression in the parameters; NaN outside its domain."""
+        if constant.is_Number:
+            return float(constant)
+        return float(self.enclosure(constant)(np.zeros(self.dim), np.zeros(self.dim)).lower)
+
     def number(self, text: str) -> float:
         """The value of an expression in the parameters."""
-        constant = self.scope.constant(text)
-        value = float(constant if constant.is_number else self.function(constant)(np.zeros(self.dim)))
+        value = self.value(self.scope.constant(text))
         if not math.isfinite(value):
             raise ModelError(f"'{text}' is not a finite number at these values of the parameters")
         return value
@@ -103,6 +113,10 @@ class Dynamics:
         """`f(x)`, or `f(x, e)` with the values of the symbols `extra` along the last axis of `e`."""
         general = codegen.function(expressions, (self.x, self.p, *[extra] * bool(len(extra))), backend)
         return lambda x, *others: general(x, self.parameter_values, *others)
+
+    def enclosure(self, expressions: Any) -> Callable[[Any, Any], intervals.Interval]:
+        """`f(lower, upper)`: bounds on the values of `expressions` in the boxes with these corners."""
+        return intervals.enclosure(expressions, self.x, self.constants)
 
     def drift(self, x: np.ndarray) -> np.ndarray:
         return self.equations.drift(x, self.parameter_values)

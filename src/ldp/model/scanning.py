@@ -1,0 +1,186 @@
+"""Cutting a polyline into cells on which expressions hide nothing, however narrow their features are.
+
+Each nonlinear function in an expression has a *phase*, over one unit of which it changes little: the angle of a sine,
+the logarithm of a root's base, the sign of a kink's switch. A cell is cut until interval arithmetic shows that no phase
+changes much inside it. A *position* on a polyline is the index of a node plus a fraction of the next segment.
+"""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property, lru_cache
+from typing import Literal, NamedTuple
+
+import numpy as np
+import sympy as sp
+
+from ldp.model import thresholds
+from ldp.model.intervals import Interval, enclosure
+from ldp.model.profiles import PERIODIC, Variables, varies
+from ldp.model.symbolic import Maximum, Step, derivative, parts_of, symbols
+
+Kind = Literal["angle", "saturating", "logarithmic", "switch"]
+_PIECES = 4
+_SCALES = {
+    "angle": lambda u: u,
+    "saturating": np.arcsinh,
+    "logarithmic": lambda u: np.log(np.abs(u)),
+    "switch": np.zeros_like,
+}
+
+
+class Phase(NamedTuple):
+    kind: Kind
+    argument: sp.Expr
+
+
+class Bend(NamedTuple):
+    """A place where a phase changes fastest, and the length over which it changes by 1: zero at a kink or a pole."""
+
+    position: float
+    width: float
+    kind: Kind
+
+
+def _phases_of(part: sp.Expr) -> list[Phase]:
+    if isinstance(part, Step | Maximum):
+        return [Phase("switch", part.args[0] - sum(part.args[1:]))]
+    if isinstance(part, sp.Pow):
+        if part.exp.is_Integer and 0 < part.exp <= thresholds.GENTLE_POWER:
+            return []
+        return [Phase("logarithmic", part.base), Phase("saturating", part.exp)]
+    if isinstance(part, sp.log):
+        return [Phase("logarithmic", part.args[0])]
+    if isinstance(part, sp.atan2):
+        return [Phase("logarithmic", part.args[0] ** 2 + part.args[1] ** 2)]
+    if isinstance(part, sp.Function):
+        return [Phase("angle" if isinstance(part, PERIODIC) else "saturating", part.args[0])]
+    return []
+
+
+@lru_cache(maxsize=256)
+def phases(expressions: tuple[sp.Expr, ...], variables: Variables) -> tuple[Phase, ...]:
+    """The phases of all the functions in `expressions`. A polynomial has none."""
+    found = (phase for part in parts_of(expressions) for phase in _phases_of(part))
+    return tuple(dict.fromkeys(phase for phase in found if varies(phase.argument, variables)))
+
+
+def at(nodes: np.ndarray, positions: np.ndarray | float) -> np.ndarray:
+    """The points at these positions."""
+    segment = np.clip(np.floor(positions).astype(int), 0, len(nodes) - 2)
+    return nodes[segment] + np.asarray(positions - segment)[..., None] * (nodes[segment + 1] - nodes[segment])
+
+
+@lru_cache(maxsize=256)
+def _slopes(arguments: tuple[sp.Expr, ...], variables: tuple[sp.Symbol, ...]) -> list[sp.Expr]:
+    """The derivatives along a direction, whose components are the symbols d0, d1, ..."""
+    direction = symbols("d", len(variables))
+    gradients = derivative(list(arguments), variables)
+    return [sp.Add(*(row[i] * direction[i] for i in np.flatnonzero(row != 0))) for row in gradients]
+
+
+class Scan:
+    """The cells of a polyline: `positions` are their ends, and `open[i, k]` says that cell i leaves phase k unresolved.
+
+    That is so in the shortest cells about a kink or a pole, and in all that were left when the scan was not `complete`.
+    """
+
+    def __init__(
+        self,
+        watched: Sequence[Phase],
+        variables: Sequence[sp.Symbol],
+        constants: dict[sp.Symbol, float],
+        nodes: np.ndarray,
+    ) -> None:
+        self.nodes = np.asarray(nodes, dtype=float)
+        self.kinds = np.array([phase.kind for phase in watched])
+        arguments = tuple(phase.argument for phase in watched)
+        moving = (*variables, *symbols("d", len(variables)))
+        self._arguments = enclosure(list(arguments), variables, constants)
+        self._slopes = enclosure(_slopes(arguments, tuple(variables)), moving, constants)
+        self._continuous = np.array([not argument.has(Step, sp.atan2) for argument in arguments])
+        self.complete = True
+        with np.errstate(all="ignore"):
+            self.positions, self._changes = self._cut()
+        self.open = self._changes > thresholds.PHASE_STEP
+        self.points = at(self.nodes, self.positions)
+        self.lengths = np.linalg.norm(np.diff(self.points, axis=0), axis=1)
+
+    def values(self, points: np.ndarray) -> np.ndarray:
+        """The phases' arguments."""
+        return self._arguments(points, points).lower
+
+    def _cut(self) -> tuple[np.ndarray, np.ndarray]:
+        starts = np.arange(len(self.nodes) - 1.0)
+        size = 1.0
+        kept_starts = []
+        kept_changes = []
+        while len(starts):
+            first = at(self.nodes, starts)
+            last = at(self.nodes, starts + size)
+            changes = self._phase_changes(first, last)
+            unresolved = (changes > thresholds.PHASE_STEP).any(axis=1)
+            unresolved &= (np.abs(last - first) > thresholds.SMALLEST_CELL * np.abs(first)).any(axis=1)
+            unresolved &= size > _PIECES * np.spacing(starts + 1)
+            if _PIECES * unresolved.sum() > thresholds.MOST_CELLS:
+                self.complete = False
+                unresolved[:] = False
+            kept_starts.append(starts[~unresolved])
+            kept_changes.append(changes[~unresolved])
+            size /= _PIECES
+            starts = (starts[unresolved, None] + size * np.arange(_PIECES)).ravel()
+        starts = np.concatenate(kept_starts)
+        order = np.argsort(starts)
+        return np.append(starts[order], len(self.nodes) - 1), np.concatenate(kept_changes)[order]
+
+    def _ranges(self, first: np.ndarray, last: np.ndarray) -> Interval:
+        """Bounds on the arguments along segments. The mean value theorem removes most of a box's excess."""
+        lower = np.minimum(first, last)
+        upper = np.maximum(first, last)
+        half = (last - first) / 2
+        plain = self._arguments(lower, upper)
+        slopes = self._slopes(np.hstack([lower, half]), np.hstack([upper, half]))
+        radius = np.where(self._continuous, np.maximum(-slopes.lower, slopes.upper), np.inf)
+        radius[radius < 1e-12 * (plain.upper - plain.lower).clip(max=1e100)] = 0  # the line runs along a level set
+        middle = self.values(first + half)
+        middle[~np.isfinite(middle)] = np.nan
+        return Interval(np.fmax(plain.lower, middle - radius), np.fmin(plain.upper, middle + radius))
+
+    def _phase_changes(self, first: np.ndarray, last: np.ndarray) -> np.ndarray:
+        lower, upper = self._ranges(first, last)
+        changes = np.abs(self._scaled(upper) - self._scaled(lower))
+        vanishing = (lower <= 0) & (upper >= 0) & (lower < upper)
+        changes[vanishing & np.isin(self.kinds, ["switch", "logarithmic"])] = np.inf
+        return np.where(np.isnan(changes), 0.0, changes)
+
+    def _scaled(self, arguments: np.ndarray) -> np.ndarray:
+        scaled = np.empty_like(arguments)
+        for kind, scale in _SCALES.items():
+            scaled[:, self.kinds == kind] = scale(arguments[:, self.kinds == kind])
+        return scaled
+
+    @cached_property
+    def bends(self) -> list[Bend]:
+        """The bends of all phases, in order along the polyline."""
+        with np.errstate(all="ignore"):
+            steps = np.abs(np.diff(self._scaled(self.values(self.points)), axis=0))
+            steps = np.where(self.open, self._changes if not self.complete else np.inf, steps)
+            rates = np.nan_to_num(steps / self.lengths[:, None], nan=0.0, posinf=np.inf)
+        middles = (self.positions[:-1] + self.positions[1:]) / 2
+        found = []
+        for kind, rate, step in zip(self.kinds, rates.T, steps.T, strict=True):
+            found += [Bend(middles[i], 1 / rate[i], kind) for i in _peaks(rate, step)]
+        return sorted(found)
+
+
+def _peaks(rates: np.ndarray, steps: np.ndarray) -> Iterable[int]:
+    """The cells where a phase changes fastest. Those too short to show more than rounding error are passed over."""
+    (cells,) = np.nonzero((steps > 1e-6) | (rates == 0))
+    padded = np.concatenate([[0.0], rates[cells], [0.0]])
+    return cells[(padded[1:-1] > padded[:-2]) & (padded[1:-1] >= padded[2:])]
+
+
+def scan_line(watched: Sequence[Phase], symbol: sp.Symbol, constants: dict[sp.Symbol, float], span: Interval) -> Scan:
+    """A scan of functions of one `symbol` over a `span` that may be infinite."""
+    decades = 10.0 ** np.arange(-15, 31)
+    marks = np.concatenate([-decades[::-1], [0.0], decades])
+    nodes = np.unique(np.clip(marks, span.lower, span.upper))
+    return Scan(watched, [symbol], constants, np.resize(nodes, max(len(nodes), 2))[:, None])
