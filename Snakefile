@@ -2,7 +2,7 @@
 
 from snakemake.utils import min_version
 
-from ldp.study.workflow import COMMAND, Study
+from ldp.study.workflow import Study
 
 min_version("9.27")
 
@@ -23,14 +23,10 @@ onstart:
     study.lock()
 
 
-include: "workflow/rules/asymptotics.smk"
-include: "workflow/rules/networks.smk"
-include: "workflow/rules/checks.smk"
-include: "workflow/rules/summaries.smk"
+include: "workflow/rules/outputs.smk"
+include: "workflow/rules/stages.smk"
 
 
-rule all:
-    default_target: True
-    input:
-        study.tables.values(),
-        study.besides_tables,
+# No rule of an included file is a default target, so a workflow that imports this one keeps its own.
+if study.is_main:
+    workflow.default_target = "all"

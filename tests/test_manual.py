@@ -29,7 +29,7 @@ def test_python_examples_give_numbers(code, capsys):
 @pytest.mark.parametrize("code", list(blocks("yaml", "systems:")))
 def test_study_files_load(code, tmp_path):
     (tmp_path / "study.yaml").write_text(code, encoding="utf-8")
-    assert all(case.system for case in load(tmp_path / "study.yaml"))
+    assert all(case.system for case in load(tmp_path / "study.yaml").cases)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

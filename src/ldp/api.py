@@ -1,7 +1,9 @@
-"""Exit times from Python, with no files and no Snakemake."""
+"""Studies from Python: the same plan and the same tasks as `ldp run`, with the results kept in memory."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache, partial
+from contextlib import nullcontext
+from functools import partial
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -10,146 +12,148 @@ import pandas as pd
 import xarray as xr
 from threadpoolctl import threadpool_limits
 
-from ldp.asymptotics.times import asymptotic_time
-from ldp.detours.pooling import pool
-from ldp.model.errors import within
-from ldp.model.options import validated
+from ldp.engine import migrations, netcdf
+from ldp.engine.execution import execute
+from ldp.engine.failure import failed
+from ldp.engine.plan import Plan
+from ldp.engine.progress import Progress
+from ldp.engine.questions.mean_time import as_dataset
+from ldp.engine.results import Entry, Results
+from ldp.engine.stores import MemoryStore, read_checked
+from ldp.engine.summary import tables
+from ldp.model.errors import ModelError
+from ldp.model.options import Count, Options, validated
 from ldp.model.system import System
-from ldp.model.targets import Target
-from ldp.sampling.weighted_ensemble.inputs import read_inputs
-from ldp.study import netcdf
-from ldp.study.answers import best_answer
-from ldp.study.columns import LONG_NAMES
-from ldp.study.digests import stream_seed
-from ldp.study.failure import attempt, has_failed, required
-from ldp.study.needs import needs_instanton
-from ldp.study.rows import PREFACTOR, TIME, best_network, cells
-from ldp.study.schema import METHODS, ExitSpec, Sections
-from ldp.study.values import noise_levels
+from ldp.result import Result
+from ldp.study import loading
+from ldp.study.arguments import plan_of_system
+
+Eps = float | str | Sequence[float | str] | np.ndarray | xr.DataArray | Mapping[str, Any]
+To = str | Mapping[str, Any] | Callable[..., Any]
+
+_PATIENCE = 3
+"""Seconds of work before the progress shows."""
+
+
+class _Machine(Options):
+    threads: Count
+
+
+def solve(
+    study: System | str | PathLike[str] | Mapping[str, Any],
+    to: To | None = None,
+    eps: Eps | None = None,
+    *,
+    exits: Mapping[str, Mapping[str, Any]] | None = None,
+    parameters: Mapping[str, Any] | None = None,
+    methods: str | Sequence[str] | None = None,
+    seed: int | None = None,
+    threads: int = 1,
+    progress: bool = True,
+    **sections: Any,
+) -> Result:
+    """When, and by which way, a system leaves its attractor. A study file gives the numbers that `ldp run` gives.
+
+    Parameters
+    ----------
+    study
+        A `System`; or a whole study, as the path of its file or as its contents.
+    to
+        The target of a system's one exit: a condition such as `"x >= 0"`, as text, SymPy or a function;
+        `{"attractor": guess}`; or `"basin"`.
+    eps
+        Noise intensities: a value, a list, or `{"from": 0.2, "to": 0.02, "points": 10}`, which is even in 1/eps.
+    exits
+        Several exits in place of those two, as `{"name": {"to": ..., "eps": ...}}`.
+    parameters
+        Other values for a system's parameters. A list, or `{"sweep": ...}` as in a study file, is a sweep.
+    methods
+        Any of "learned", "refined", "pde", "monte_carlo" and "weighted_ensemble". By default all of them.
+    seed
+        Every random stream derives from it. By default 0.
+    threads
+        For the samplers. It changes no number.
+    progress
+        Whether work of more than a few seconds shows its progress, on standard error.
+    sections
+        The other keys of a study, such as `monte_carlo={"rel_error": 0.03}` or `sensitivities="all"`. With a whole
+        study they replace its sections, as `methods` and `seed` do.
+
+    Returns
+    -------
+    Result
+        It shows the answers, and holds every table, path, sample and figure. Bad input raises `ModelError`.
+
+    Examples
+    --------
+    >>> well = System(variables="x", potential="(x^2 - 1)^2", noise="sqrt(2)", attractor=-1)
+    >>> round(solve(well, to="x >= 0.5", eps=0.1, methods="pde").tables["answers"]["tau"].item())
+    25474
+    """
+    threads = validated(_Machine, {"threads": threads}).threads
+    sections |= {key: value for key, value in (("methods", methods), ("seed", seed)) if value is not None}
+    keys = {"to": to, "eps": eps, "exits": exits, "parameters": parameters}
+    keys = {key: value for key, value in keys.items() if value is not None}
+    if isinstance(study, System):
+        plan = plan_of_system(study, keys, sections)
+    elif keys:
+        raise ModelError("a whole study has its own; give it there, or pass a `System`", (next(iter(keys)),))
+    elif isinstance(study, Mapping):
+        plan = Plan(loading.cases_from({**study, **sections}, Path()))
+    elif isinstance(study, str | PathLike):
+        plan = loading.load(Path(study), sections)
+    else:
+        raise ModelError(f"a System, or a study's path or contents, is needed, and not {type(study).__name__}")
+    return _run(plan, threads, Progress(delay=_PATIENCE) if progress else None)
+
+
+def _run(plan: Plan, threads: int, progress: Progress | None) -> Result:
+    store = MemoryStore()
+    with threadpool_limits(1), progress or nullcontext(Progress()) as shown:
+        shown.expect(task.stage for task in plan.tasks.values())
+        for task in plan.tasks.values():
+            shown.start(task, task.stage)
+            try:
+                execute(task, store, threads)
+            except Exception as error:  # nothing here outlasts the call, so a fault of the machine costs only its rows
+                if task.stage.essential:
+                    raise
+                store.write(task, failed(error))
+            shown.finish(task)
+    summary = store.read(plan.summary)
+    entries = [Entry(t.stage.name, t.labels, t.output, partial(store.read, t)) for t in plan.tasks.values()]
+    return Result(summary, plan.summary.settings["cases"], Results(entries[:-1]))
+
+
+def load(folder: str | PathLike[str]) -> Result:
+    """The result of a finished run, from its results folder. Each file is read when it is first needed."""
+    folder = Path(folder).absolute()
+    folder = folder.parent if folder.name == "summary.nc" else folder
+    if not (folder / "summary.nc").is_file():
+        raise FileNotFoundError(f"{folder} has no summary.nc; give the `--out` of a run that has finished")
+    summary = netcdf.read(folder / "summary.nc")
+    contents = migrations.contents(summary, folder)
+    entries = [
+        Entry(stage, labels, output, partial(read_checked, folder / output, digest))
+        for stage, labels, output, digest in contents["results"]
+    ]
+    return Result(summary, contents["cases"], Results(entries))
 
 
 def exit_times(
-    system: System,
-    to: str | Mapping[str, Any],
-    eps: float | Sequence[float] | np.ndarray | Mapping[str, Any],
-    methods: str | Sequence[str] = METHODS,
-    *,
-    threads: int = 1,
-    **sections: Any,
+    system: System, to: To, eps: Eps, methods: str | Sequence[str] | None = None, *, threads: int = 1, **sections: Any
 ) -> xr.Dataset:
-    """Mean times to first reach `to`, by each of `methods` at each `eps`.
+    """The numbers of `solve` for one exit, as a Dataset.
 
-    `to`, `eps` and `sections` (`seed`, `training`, `monte_carlo`, ...) take what the study file's keys take. The
-    samplers use `threads`, which changes no number.
-
-    `tau`, `log10_tau`, `rel_error`, `status` and `note` lie along `method` and `eps`; `barrier`, `prefactor`,
-    `eps_power`, `regime` and `paths` along `method`; and `answer`, the most trustworthy tau, along `eps`, with its
-    `answer_method`, `answer_agreement` and so on. Pick a method with `.loc["pde"]` or `.sel({"method": "pde"})`.
+    The columns of `exit_times` lie along `method` and `eps`, and those of `prefactors` along `method`. `answer`, the
+    most trustworthy tau, lies along `eps`, with its `answer_method`, `answer_agreement` and so on. Pick a method with
+    `.loc["pde"]` or `.sel({"method": "pde"})`.
     """
-    settings: Sections = validated(Sections, sections | {"methods": methods})
-    given: ExitSpec = validated(ExitSpec, {"to": to, "eps": eps})
-    with within("eps"):
-        levels = noise_levels(given.eps, system.number)
-    with within("to"):
-        problem = _Problem(system, Target(system, given.to), settings, threads)
-    with within("weighted_ensemble"):
-        read_inputs(system, settings.weighted_ensemble)
-    with threadpool_limits(1):
-        estimates = {level: {m: problem.estimate(m, level) for m in settings.methods} for level in levels}
-        pooled = pool(system, problem.target, estimates, problem.guide("pde"))
-    rows: list[dict[str, Any]] = [{m: cells(pooled[level][m], TIME) for m in settings.methods} for level in levels]
-    limits = [
-        cells(problem.formulas[m]() if m in problem.formulas else xr.Dataset(), PREFACTOR) for m in settings.methods
-    ]
-    answers = [best_answer(row) for row in rows]
-
-    def variable(dims: Any, values: list[Any], name: str) -> xr.Variable:
-        return xr.Variable(dims, values, {"long_name": LONG_NAMES[name]})
-
-    return xr.Dataset(
-        {
-            name: variable(("method", "eps"), [[row[m][name] for row in rows] for m in settings.methods], name)
-            for name in TIME
-        }
-        | {name: variable("method", [row[name] for row in limits], name) for name in PREFACTOR if name not in TIME}
-        | {
-            "answer" if name == "tau" else f"answer_{name}": variable("eps", [row[name] for row in answers], name)
-            for name in answers[0]
-        },
-        coords={"method": settings.methods, "eps": variable("eps", levels, "eps")},
-        attrs={"system": repr(system), "to": repr(problem.target), "noise_convention": netcdf.CONVENTION},
-    )
+    result = solve(system, to, eps, methods=methods, threads=threads, progress=False, **sections)
+    attrs = {"system": repr(system), "to": str(to), "noise_convention": netcdf.CONVENTION}
+    return as_dataset(result.tables).assign_attrs(attrs)
 
 
-def read_tables(path: str | Path) -> dict[str, pd.DataFrame]:
-    """The tables of a study, by name, from its `summary.nc`."""
-    from ldp.study.summary import tables
-
-    return tables(netcdf.read(path))
-
-
-class _Problem:
-    """One exit of one system. The instanton and the networks are made once, when a method first needs them."""
-
-    def __init__(self, system: System, target: Target, settings: Sections, threads: int) -> None:
-        self.system, self.target, self.settings, self.threads = system, target, settings, threads
-        self.instanton, self.network = cache(partial(attempt, self._instanton)), cache(partial(attempt, self._network))
-        self.formulas: dict[str, Callable[[], xr.Dataset]] = {
-            "refined": self.instanton,
-            "learned": cache(partial(attempt, self._learned)),
-        }
-
-    def estimate(self, method: str, eps: float) -> xr.Dataset:
-        if method in self.formulas:
-            limit = self.formulas[method]()
-            return limit if has_failed(limit) else asymptotic_time(limit, eps)
-        return attempt(partial(getattr(self, f"_{method}"), eps))
-
-    def guide(self, method: str) -> xr.Dataset | None:
-        usable = needs_instanton(method, self.system.dim) and not has_failed(self.instanton())
-        return self.instanton() if usable else None
-
-    def _instanton(self) -> xr.Dataset:
-        from ldp.asymptotics.instanton import find_instanton
-
-        return find_instanton(self.system, self.target, self.settings.refined)
-
-    def _network(self) -> xr.Dataset:
-        from ldp.quasipotential.assessment import assess
-        from ldp.quasipotential.collocation import choose_box, collocation_set
-        from ldp.quasipotential.training import train
-
-        system, networks = self.system, []
-        guides = [guide] if system.box is None and (guide := self.guide("learned")) is not None else []
-        box = choose_box(system, guides) if system.box is None else system.box
-        for recipe, runs in self.settings.training.recipes().items():
-            for size, seed in runs.each():
-                points = collocation_set(system, box, size, stream_seed(self.settings.seed, size, seed), guides)
-                networks.append(train(system, points, runs, stream_seed(self.settings.seed, recipe, size, seed)))
-        return networks[best_network([assess(system, network) for network in networks]) if len(networks) > 1 else 0]
-
-    def _learned(self) -> xr.Dataset:
-        from ldp.asymptotics.learned.exit import learned_exit
-
-        instanton = required(self.instanton())
-        return learned_exit(self.system, self.target, required(self.network()), instanton, self.settings.learned)
-
-    def _pde(self, eps: float) -> xr.Dataset:
-        from ldp.pde.solve import solve_pde
-
-        return solve_pde(self.system, self.target, eps, self.settings.pde, self.guide("pde"))
-
-    def _sampled(self, estimate: Callable[..., xr.Dataset], method: str, eps: float, **more: Any) -> xr.Dataset:
-        options, seed, guide = getattr(self.settings, method), self.settings.seed, self.guide(method)
-        return estimate(self.system, self.target, eps, options, guide=guide, seed=seed, threads=self.threads, **more)
-
-    def _monte_carlo(self, eps: float) -> xr.Dataset:
-        from ldp.sampling.monte_carlo.estimate import estimate
-
-        return self._sampled(estimate, "monte_carlo", eps)
-
-    def _weighted_ensemble(self, eps: float) -> xr.Dataset:
-        from ldp.sampling.weighted_ensemble.estimate import estimate
-
-        network = required(self.network()) if self.settings.weighted_ensemble.needs_network else None
-        return self._sampled(estimate, "weighted_ensemble", eps, network=network)
+def read_tables(path: str | PathLike[str]) -> dict[str, pd.DataFrame]:
+    """The tables of a study, by name, from its `summary.nc` alone."""
+    return tables(netcdf.read(Path(path)))

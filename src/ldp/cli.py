@@ -1,5 +1,7 @@
 """The `ldp` command. Each subcommand imports what it needs, so that help is instant."""
 
+import atexit
+import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -53,7 +55,7 @@ def init(
 
 @app.command()
 def check(study: StudyFile) -> None:
-    """Validate a study, then show its systems and the jobs to come."""
+    """Validate a study, then show its systems and the tasks to come."""
     from ldp.study.loading import load
     from ldp.study.terminal import describe
 
@@ -71,13 +73,14 @@ def run(
 
     Other options go to Snakemake: for example --cores 4, --dry-run, --profile slurm or --report report.html.
     """
-    from ldp.study.launch import launch
-    from ldp.study.loading import load
-    from ldp.study.terminal import show_answers
+    from ldp.study import workers
 
+    gc.set_threshold(200_000)  # most of a short run is imports, whose objects never die
+    atexit.register(gc.freeze)
     with _refusals():
-        load(study)
-        status, finished = launch(study, out, context.args)
-    if finished and not show_answers(out):
-        status = 1
+        if not {"-n", "--dry-run", "--dryrun"} & set(context.args):
+            workers.warm_up()
+        from ldp.study.launch import launch
+
+        status = launch(study, out, context.args)
     raise typer.Exit(status)

@@ -6,7 +6,6 @@ from ruamel.yaml import YAML
 from ldp.locations import BUNDLE
 from ldp.model.errors import ModelError
 from ldp.study.loading import cases_from, load
-from ldp.study.plan import Plan
 
 CLEAN = """\
 systems:
@@ -21,10 +20,10 @@ monte_carlo: {rel_error: 0.02}
 """
 
 
-def jobs(tmp_path, content):
+def digests(tmp_path, content):
     path = tmp_path / "study.yaml"
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return {output: job.digest for output, job in Plan(load(path)).jobs.items()}
+    return {output: task.digest for output, task in load(path).tasks.items()}
 
 
 @pytest.mark.parametrize(
@@ -49,8 +48,8 @@ def jobs(tmp_path, content):
     ],
     ids=range(16),
 )
-def test_a_study_as_people_save_it_gives_the_same_jobs(tmp_path, content):
-    assert jobs(tmp_path, content) == jobs(tmp_path, CLEAN)
+def test_a_study_as_people_save_it_gives_the_same_digests(tmp_path, content):
+    assert digests(tmp_path, content) == digests(tmp_path, CLEAN)
 
 
 def test_words_that_yaml_reads_as_other_things_are_names(tmp_path):
@@ -58,7 +57,7 @@ def test_words_that_yaml_reads_as_other_things_are_names(tmp_path):
         "systems:\n  no:\n    variables: [on, N, y]\n    drift: [-on, -N, -y]\n    attractor: 0\n"
         "    exits:\n      007: {to: on + N >= 1, eps: 1}\n"
     )
-    (case,) = load(tmp_path / "s.yaml")
+    (case,) = load(tmp_path / "s.yaml").cases
     assert (case.name, case.system.variables, list(case.exits)) == ("no", ("on", "N", "y"), ["007"])
 
 
@@ -100,12 +99,12 @@ def test_words_that_yaml_reads_as_other_things_are_names(tmp_path):
 )
 def test_a_fault_is_refused_with_its_place_and_cause(tmp_path, old, new, message):
     with pytest.raises(ModelError, match=message):
-        jobs(tmp_path, CLEAN.replace(old, new))
+        digests(tmp_path, CLEAN.replace(old, new))
 
 
 def test_a_file_in_another_encoding_is_refused(tmp_path):
     with pytest.raises(ModelError, match="UTF-8"):
-        jobs(tmp_path, ("# café\n" + CLEAN).encode("cp1252"))
+        digests(tmp_path, ("# café\n" + CLEAN).encode("cp1252"))
 
 
 def test_a_system_overrides_sections_key_by_key(tmp_path):
@@ -117,11 +116,11 @@ def test_a_system_overrides_sections_key_by_key(tmp_path):
 
 def test_a_range_of_eps_is_even_in_its_reciprocal(tmp_path):
     (tmp_path / "s.yaml").write_text(CLEAN.replace("[0.1]", "{from: 0.1, to: 25*a, points: 4}"))
-    assert load(tmp_path / "s.yaml")[0].exits["out"].eps == pytest.approx([1 / 10, 1 / 20, 1 / 30, 1 / 40])
+    assert load(tmp_path / "s.yaml").cases[0].exits["out"].eps == pytest.approx([1 / 10, 1 / 20, 1 / 30, 1 / 40])
 
 
 @pytest.mark.parametrize(
     "path", [BUNDLE / "config.yaml", *sorted(BUNDLE.glob("examples/*.yaml"))], ids=lambda p: p.stem
 )
 def test_every_shipped_study_plans(path):
-    assert "summary.nc" in Plan(load(path)).jobs
+    assert "summary.nc" in load(path).tasks

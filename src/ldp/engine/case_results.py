@@ -1,17 +1,20 @@
-"""All that was made for one system at one point of its sweep."""
+"""All that was made for one system at one point of its sweep, as figures take it."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import pandas as pd
 import xarray as xr
 
+from ldp.asymptotics.learned.method.tables import best_network
+from ldp.engine.execution import system_from, target_from
+from ldp.engine.failure import has_failed
+from ldp.engine.files import file_name
+from ldp.engine.interfaces import Outline
+from ldp.engine.results import Results
+from ldp.engine.summary import rows_of
 from ldp.model.system import System
 from ldp.model.targets import Target
-from ldp.study.failure import has_failed
-from ldp.study.netcdf import settings
-from ldp.study.rows import best_network
 
 
 @dataclass(frozen=True)
@@ -23,31 +26,36 @@ class ExitName:
 
 @dataclass(frozen=True)
 class CaseResults:
-    """`tables` hold this case's rows only."""
+    """`tables` hold this case's rows only. Results that have failed are left out."""
 
     system: System
     exits: list[ExitName]
     tables: dict[str, pd.DataFrame]
-    results: list[xr.Dataset]
+    results: Results
 
-    @cached_property
-    def _records(self) -> list[tuple[dict[str, Any], xr.Dataset]]:
-        return [(settings(result), result) for result in self.results if not has_failed(result)]
-
-    def labelled(self, rule: str, **labels: Any) -> list[tuple[dict[str, Any], xr.Dataset]]:
-        """The labels and results of the rules that begin with `rule`, where they agree with `labels`."""
-        return [
-            (record["labels"], result)
-            for record, result in self._records
-            if record["rule"].startswith(rule) and labels.items() <= record["labels"].items()
+    @classmethod
+    def of(cls, case: Outline, tables: dict[str, pd.DataFrame], results: Results) -> "CaseResults":
+        """From the tables and the results of the whole study."""
+        system = system_from(case["model"])
+        names = [exit["name"] for exit in case["exits"]]
+        exits = [
+            ExitName(exit["name"], file_name(exit["name"], names), target_from(system, exit["to"]))
+            for exit in case["exits"]
+            if exit["to"]
         ]
+        swept = {f"param_{name}": value for name, value in case["parameters"].items()}
+        return cls(system, exits, rows_of(tables, system=case["system"], **swept), results.of_case(case))
 
-    def find(self, rule: str, **labels: Any) -> xr.Dataset | None:
-        return next((result for _, result in self.labelled(rule, **labels)), None)
+    def labelled(self, stage: str, **labels: Any) -> list[tuple[dict[str, Any], xr.Dataset]]:
+        """The labels and results of the stages that begin with `stage`, where they agree with `labels`."""
+        entries = self.results.select(stage, **labels)
+        return [(entry.labels, entry.data) for entry in entries if not has_failed(entry.data)]
 
-    def of_best_network(self, rule: str, **labels: Any) -> xr.Dataset | None:
-        assessed = self.labelled("assess")
-        return self.find(rule, **assessed[best_network([a for _, a in assessed])][0], **labels) if assessed else None
+    def find(self, stage: str, **labels: Any) -> xr.Dataset | None:
+        return next((result for _, result in self.labelled(stage, **labels)), None)
+
+    def of_best_network(self, stage: str, **labels: Any) -> xr.Dataset | None:
+        return self.find(stage, **best_network(self.results), **labels)
 
     def rows(self, table: str, exit_name: str) -> pd.DataFrame:
         return self.tables[table][self.tables[table]["exit"] == exit_name]

@@ -1,12 +1,14 @@
 """A system's entry as cases: one for each point of its sweeps, all on one branch of the attractor."""
 
-from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 
-from ldp.model import fixed_points
+from ldp.engine.cases import Case, Exit
+from ldp.engine.methods import METHODS
+from ldp.landscape.attractors import stability
+from ldp.landscape.roots import newton
 from ldp.model.equations import Equations
 from ldp.model.errors import ModelError, within
 from ldp.model.expressions import parse
@@ -14,39 +16,17 @@ from ldp.model.spec import SystemSpec
 from ldp.model.system import Dynamics, System
 from ldp.model.targets import Target
 from ldp.model.tokens import plain
-from ldp.sampling.weighted_ensemble.inputs import read_inputs
 from ldp.study.schema import ExitSpec, Sweep, SystemEntry
 from ldp.study.values import noise_levels, numbers
 
 Index = tuple[int, ...]
 
 
-@dataclass(frozen=True)
-class Exit:
-    """`note` says why there is no `target` in this case."""
-
-    eps: list[float]
-    target: Target | None
-    note: str = ""
-
-
-@dataclass(frozen=True)
-class Case:
-    """`system` is None where the attractor's branch has ended. The `anchor` is the case that the guess fits best."""
-
-    name: str
-    swept: dict[str, float]
-    entry: SystemEntry
-    system: System | None
-    exits: dict[str, Exit]
-    anchor: bool
-
-
 def cases_of(name: str, entry: SystemEntry, folder: Path) -> list[Case]:
     """Every case, checked. What is wrong at the anchor is refused; elsewhere it becomes a note."""
     axes = {key: _axis(key, given) for key, given in entry.parameters.items() if isinstance(given, Sweep)}
     keys = {key: getattr(entry, key) for key in SystemSpec.model_fields}
-    keys["parameters"] = entry.parameters | dict.fromkeys(axes, "0")
+    keys["parameters"] = entry.parameters | {key: repr(values[0]) for key, values in axes.items()}
     spec = SystemSpec.model_construct(**keys)
     equations = Equations(spec, folder)
     grid: dict[Index, Dynamics] = {}
@@ -60,13 +40,13 @@ def cases_of(name: str, entry: SystemEntry, folder: Path) -> list[Case]:
     for index, dynamics in grid.items():
         swept = {key: dynamics.parameters[plain(key).strip()] for key in axes}
         system, note = _system(dynamics, attractors[index], index == anchor)
-        if system and index == anchor and "weighted_ensemble" in entry.methods:
-            with within("weighted_ensemble"):
-                read_inputs(system, entry.weighted_ensemble)
+        for method in entry.methods if index == anchor else ():
+            with within(method):
+                METHODS[method].check(system, entry)
         exits = {}
         for exit_name, given in entry.exits.items():
             with within("exits", exit_name):
-                exits[exit_name] = _exit(given, dynamics, system, note, index == anchor)
+                exits[exit_name] = _exit(exit_name, given, dynamics, system, note, index == anchor)
         cases.append(Case(name, swept, entry, system, exits, index == anchor))
     return cases
 
@@ -82,10 +62,8 @@ def _misfit(dynamics: Dynamics) -> float:
         guess = dynamics.point(dynamics.spec.attractor)
     except ModelError:
         return np.inf
-    root = fixed_points.newton(dynamics, guess)
-    return (
-        float(np.linalg.norm(root - guess)) if root is not None and fixed_points.stability(dynamics, root) else np.inf
-    )
+    root = newton(dynamics, guess)
+    return float(np.linalg.norm(root - guess)) if root is not None and stability(dynamics, root) else np.inf
 
 
 def _branch(grid: dict[Index, Dynamics], anchor: Index) -> dict[Index, np.ndarray | None]:
@@ -96,16 +74,8 @@ def _branch(grid: dict[Index, Dynamics], anchor: Index) -> dict[Index, np.ndarra
         axis = np.flatnonzero(offset)[-1]
         before = (*index[:axis], index[axis] - int(np.sign(offset[axis])), *index[axis + 1 :])
         start = found[before]
-        found[index] = None if start is None else _followed(grid[before], grid[index], start)
+        found[index] = None if start is None else grid[before].followed(grid[index], start)
     return found
-
-
-def _followed(here: Dynamics, there: Dynamics, x: np.ndarray) -> np.ndarray | None:
-    def between(part: float) -> Dynamics:
-        values = (1 - part) * here.parameter_values + part * there.parameter_values
-        return Dynamics(here.spec, here.equations, dict(zip(here.parameters, values, strict=True)))
-
-    return fixed_points.follow(between, x)
 
 
 def _system(dynamics: Dynamics, attractor: np.ndarray | None, strict: bool) -> tuple[System | None, str]:
@@ -122,13 +92,13 @@ def _system(dynamics: Dynamics, attractor: np.ndarray | None, strict: bool) -> t
         return None, str(error)
 
 
-def _exit(given: ExitSpec, dynamics: Dynamics, system: System | None, note: str, strict: bool) -> Exit:
+def _exit(name: str, given: ExitSpec, dynamics: Dynamics, system: System | None, note: str, strict: bool) -> Exit:
     with within("eps"):
         eps = noise_levels(given.eps, dynamics.number)
     try:
         with within("to"):
-            return Exit(eps, Target(system, given.to) if system else None, note)
+            return Exit(name, eps, Target(system, given.to) if system else None, note)
     except ModelError as error:
         if strict:
             raise
-        return Exit(eps, None, str(error))
+        return Exit(name, eps, None, str(error))

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from ldp.study.netcdf import atomically
+from ldp.engine.questions.registry import TABLES
 
-_COUNTS = ("paths", "n_points", "seed", "seeds")
+_WHOLE = {name for table in TABLES.values() for name, column in table.columns.items() if column.whole}
 _PAGE = """<!doctype html>
 <meta charset="utf-8">
 <style>
@@ -20,12 +20,13 @@ td:last-child { min-width: 16em; }
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
     """Numbers keep every digit. Text that a spreadsheet would run as a formula gets an apostrophe in front."""
-    table = table.astype({name: "Int64" for name in _COUNTS if name in table})
-    with atomically(path) as draft:
-        table.replace(r"^(\s*[-=+@])", r"'\1", regex=True).to_csv(draft, index=False, encoding="utf-8")
+    table = table.astype({name: "Int64" for name in _WHOLE if name in table})
+    table.replace(r"^(\s*[-=+@])", r"'\1", regex=True).to_csv(path, index=False, encoding="utf-8")
 
 
 def write_html(table: pd.DataFrame, path: Path) -> None:
+    """With units in the headings."""
+    table = table.rename(columns={name: f"{name} ({unit})" for name, unit in table.attrs.get("units", {}).items()})
     page = table.to_html(index=False, border=0, na_rep="", float_format="{:.6g}".format, justify="left", escape=True)
-    with atomically(path) as draft:
-        draft.write_text(_PAGE + page, encoding="utf-8")
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(_PAGE + page, encoding="utf-8")

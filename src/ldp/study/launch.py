@@ -1,46 +1,101 @@
 """Starting the bundled workflow on a study, from any folder."""
 
-import json
+import io
+import sys
+from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
-from contextlib import chdir
+from contextlib import chdir, redirect_stderr
 from pathlib import Path
 
-from snakemake.cli import args_to_api, parse_args
-from snakemake.logging import logger
+from snakemake.cli import args_to_api, parse_args, parse_config
+from snakemake.exceptions import WorkflowError
+from snakemake.utils import available_cpu_count
 
 from ldp.locations import BUNDLE
+from ldp.model.errors import ModelError
+from ldp.study import frozen, slurm
+from ldp.study.freshness import marks
+from ldp.study.loading import load
+from ldp.study.outputs import TABLES, all_tasks
+from ldp.study.run_display import shown_as_progress
+from ldp.study.terminal import show_answers
+from ldp.study.workflow import claim
 
 _PROFILES = BUNDLE / "workflow" / "profiles"
 _NOT_A_RUN = (
-    *("dryrun", "report", "reporter", "lint", "dag", "rulegraph", "filegraph", "summary", "detailed_summary"),
-    *("list_rules", "list_target_rules", "unlock", "delete_all_output", "targets", "until", "omit_from"),
+    *("dryrun", "touch", "lint", "print_compilation", "containerize", "generate_unit_tests", "archive", "unlock"),
+    *("dag", "rulegraph", "filegraph", "d3dag", "summary", "detailed_summary", "delete_all_output"),
+    *("delete_temp_output", "conda_cleanup_envs", "conda_create_envs_only", "container_cleanup_images"),
 )
 
 
-def launch(study: Path, out: Path, options: Sequence[str]) -> tuple[int, bool]:
-    """The exit status, and whether the whole study has been brought up to date.
+def launch(study: Path, out: Path, options: Sequence[str]) -> int:
+    """Run it and print its answers, unless the options ask for something else. The result is the exit status.
 
     Snakemake works in `out`, so its records move with the results, and no name of the user's enters a file pattern.
     """
-    pointer = out.absolute() / ".snakemake" / "study.json"
-    pointer.parent.mkdir(parents=True, exist_ok=True)
-    pointer.write_text(json.dumps({"study": str(study.absolute()), "results": "."}))
-    given = [
-        str(_PROFILES / word)
-        if flag == "--profile" and not Path(word).exists() and (_PROFILES / word).is_dir()
-        else word
-        for flag, word in zip(["", *options], options, strict=False)
-    ]
-    own = ["--configfile", str(pointer), "--snakefile", str(BUNDLE / "Snakefile"), "--directory", str(out.absolute())]
-    _, asked = parse_args([*own, *given])
-    if asked.executor in (None, "local") and asked.cores is None and asked.jobs is None:
-        own += ["--cores", "all"]
-    if not asked.dryrun:
-        own += ["--quiet", "reason", "host"]
-    parser, arguments = parse_args([*own, "--scheduler", "greedy", "--keep-going", *given])
+    own = ["--snakefile", str(BUNDLE / "Snakefile"), "--directory", str(out.absolute()), "--keep-going"]
+    own += ["--workflow-profile", str(BUNDLE / "profiles" / "default")]
+    parser, arguments = _parsed([*own, *_with_bundled_profiles(options)])
+    try:
+        overrides = parse_config(arguments.config)
+    except ValueError as error:
+        raise ModelError(str(error), ("--config",)) from None
+    plan = load(study, overrides)
+    tasks = all_tasks(plan)
+
+    is_run = _is_run(arguments)
+    if is_run:
+        try:
+            claim(out)
+        except WorkflowError as error:
+            print(f"Error: {error}", file=sys.stderr)
+            return 1
+    arguments.config = [f"frozen_plan={frozen.freeze(tasks, out)}", "results=."]
+    if arguments.executor in (None, "local") and arguments.cores is None and arguments.jobs is None:
+        arguments.cores = available_cpu_count()
     if arguments.report:
         arguments.report = Path(arguments.report).absolute()
-    logger.addFilter(lambda record: not str(record.msg).startswith(("Select jobs", "Execute ")))
+
     with chdir(Path.cwd()):  # Snakemake changes folder
-        succeeded = args_to_api(arguments, parser)
-    return int(not succeeded), succeeded and not any(getattr(arguments, name) for name in _NOT_A_RUN)
+        if is_run and not arguments.verbose:
+            with shown_as_progress(out.absolute(), quiet=arguments.quiet is not None):
+                succeeded = args_to_api(arguments, parser)
+        else:
+            succeeded = args_to_api(arguments, parser)
+    answered = succeeded and is_run and marks(out / TABLES.path).get("digest") == tasks[TABLES.path].digest
+    if answered:
+        units = {case.entry.units.get("time", "") for case in plan.cases}
+        succeeded = show_answers(out, units.pop() if len(units) == 1 else "")
+    return int(not succeeded)
+
+
+def _parsed(options: list[str]) -> tuple[ArgumentParser, Namespace]:
+    """Snakemake's reading of the options. Of all that it prints, only the last line of a refusal is of use."""
+    with redirect_stderr(io.StringIO()) as said:
+        try:
+            return parse_args(options)
+        except SystemExit as end:
+            if not end.code:
+                raise
+    if "slurm" in said.getvalue() and not slurm.has_plugin():
+        raise ModelError("Slurm needs its plugin: run `pip install '.[slurm]'` in a clone of ldp")
+    raise ModelError(said.getvalue().strip().rpartition("\n")[2].rpartition("rror: ")[2])
+
+
+def _with_bundled_profiles(options: Sequence[str]) -> list[str]:
+    """`--profile slurm` means ldp's own, unless the name leads to a profile of the user's."""
+    words = [part for word in options for part in (word.split("=", 1) if word.startswith("--profile=") else [word])]
+    for i, name in enumerate(words[1:], start=1):
+        is_users = Path(name).is_file() or any(Path(name).glob("*.y*ml"))
+        if words[i - 1] == "--profile" and name in (path.name for path in _PROFILES.iterdir()) and not is_users:
+            words[i] = str(_PROFILES / name)
+    return words
+
+
+def _is_run(arguments: Namespace) -> bool:
+    given = {name for name, value in vars(arguments).items() if value}
+    if arguments.report_after_run:
+        given -= {"report", "reporter"}
+    others = (*_NOT_A_RUN, "report", "reporter")
+    return not any(name in others or name.startswith(("list_", "cleanup_")) for name in given)

@@ -1,27 +1,35 @@
-"""A study's plan in the terms of Snakemake's rules, and what makes a run safe to kill and repeat."""
+"""A study's plan in the terms of Snakemake's rules."""
 
 import os
+import shlex
 import sys
+import uuid
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from snakemake.exceptions import WorkflowError
+from snakemake.io import ancient
 
-from ldp.locations import BUNDLE
+from ldp.engine.digests import digest
+from ldp.engine.locks import hold
+from ldp.engine.plan import Plan
+from ldp.engine.questions.registry import TABLES
+from ldp.engine.tasks import Stage, Task
+from ldp.locations import BUNDLE, PACKAGE
 from ldp.model.errors import ModelError
-from ldp.study.columns import TABLES
+from ldp.study import frozen, slurm, workers
+from ldp.study.freshness import is_fresh
 from ldp.study.loading import cases_from, load
-from ldp.study.locks import hold
-from ldp.study.plan import Job, Plan
+from ldp.study.outputs import ALL_STAGES, all_tasks
 
-# The interpreter comes from the environment, because a changed command would rerun every job.
-# Linear algebra runs on one thread, so that no number depends on the cores; the samplers start their own threads.
-COMMAND = (
-    "printf '%s\\n' {params.order:q} {input:q} | OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1 "
-    'NUMBA_NUM_THREADS={threads} HDF5_USE_FILE_LOCKING=FALSE "$LDP_PYTHON" -P -m ldp.study.start {params.script} '
-    "{threads} {output:q} >{log:q} 2>&1"
-)
+
+def claim(results: Path) -> None:
+    """Keep other runs out of the results folder for as long as this process lives, and end what a killed one left."""
+    if not hold(results / ".lock"):
+        raise WorkflowError(f"another run is writing to {results.resolve()}; wait for it, or stop it")
+    slurm.cancel_leftovers(results)
 
 
 class Study:
@@ -32,82 +40,130 @@ class Study:
     """
 
     def __init__(self, workflow: Any, config: dict[str, Any]) -> None:
-        overrides = dict(config)
-        self.results = Path(overrides.pop("results", "results"))
-        path, main = overrides.pop("study", None), workflow.modifier.is_main_snakefile()
-        if path is None and main and workflow.overwrite_configfiles:
-            if len(workflow.overwrite_configfiles) > 1:
+        self.workflow = workflow
+        self.is_main = workflow.modifier.is_main_snakefile()
+        self.results = Path(config.get("results", "results"))
+        # What may differ between runs reaches the command through the environment, so the command never changes.
+        self.plan_variable = f"LDP_PLAN_{digest(str(self.results))[:8]}"
+        if "frozen_plan" in config:
+            plan_file = Path(config["frozen_plan"])
+        elif not workflow.is_main_process and self.plan_variable in os.environ:
+            plan_file = Path(os.environ[self.plan_variable])
+        else:
+            plan_file = frozen.freeze(all_tasks(self._plan(config)), Path())
+        self.tasks = frozen.thaw(plan_file.absolute())
+        os.environ[self.plan_variable] = str(plan_file)
+        os.environ["LDP_PYTHON"] = sys.executable
+        os.environ["LDP_CLIENT"] = str(PACKAGE / "study" / "client.py")
+        os.environ["LDP_WORKERS"] = workers.start()[0]
+        if self.is_main and workflow.is_main_process and slurm.has_plugin():
+            slurm.adapt_executor(self.results)
+
+    def _plan(self, config: dict[str, Any]) -> Plan:
+        path, files = config.get("study"), self.workflow.overwrite_configfiles
+        if path is None and self.is_main and files:
+            if len(files) > 1:
                 raise WorkflowError("a study is one file, so give --configfile only one")
-            path = workflow.overwrite_configfiles[0]
-            overrides = {key: value for key, value in workflow.config_settings.config.items() if key != "results"}
+            path, config = files[0], self.workflow.config_settings.config
+        overrides = {key: value for key, value in config.items() if key not in ("study", "results")}
         try:
-            inline = path is None and "systems" in overrides
-            cases = cases_from(overrides, Path()) if inline else load(Path(path or BUNDLE / "config.yaml"), overrides)
+            if path is None and "systems" in overrides:
+                return Plan(cases_from(overrides, Path()))
+            return load(Path(path or BUNDLE / "config.yaml"), overrides)
         except ModelError as error:
             sys.exit(f"Error: {error}")
-        self.jobs = Plan(cases).jobs
-        self.besides_tables = [self.path(out) for out, job in self.jobs.items() if job.rule in ("figures", "density")]
-        self.tables = {name: self.path(f"tables/{name}.csv") for name in TABLES}
-        os.environ["LDP_PYTHON"] = sys.executable
-        if main and workflow.is_main_process:
-            self._make_resumable(workflow)
 
     def path(self, pattern: str) -> str:
         return str(self.results / pattern)
 
-    def stage(self, pattern: str) -> "Stage":
-        return Stage(self, pattern)
+    @property
+    def rules(self) -> list["Rule"]:
+        return [Rule(self, stage) for stage in ALL_STAGES.values()]
 
-    def _make_resumable(self, workflow: Any) -> None:
-        """Let the same command finish a killed run, and renew results that Snakemake has lost its records of.
+    @property
+    def tables(self) -> list[str]:
+        return [self.path(f"tables/{name}.csv") for name in TABLES]
 
-        Snakemake gives a Snakefile no hook between reading its options and building the DAG, hence the wrapper.
-        """
-        prepare_dag = workflow._prepare_dag
-
-        def prepare_resumable_dag(**options: Any) -> None:
-            settings = workflow.dag_settings
-            settings.force_incomplete = True
-            if not settings.targets:
-                stale = (self.path(output) for output, job in self.jobs.items() if self._is_stale(job))
-                settings.forcerun = {*settings.forcerun, *stale}
-            prepare_dag(**options | {"nolock": True})  # its lock outlives a killed run, and `lock` below does not
-
-        workflow._prepare_dag = prepare_resumable_dag
-
-    def _is_stale(self, job: Job) -> bool:
-        if not job.output.endswith(".nc") or not (path := self.results / job.output).is_file():
-            return False
-        import netCDF4
-
-        try:
-            with netCDF4.Dataset(path) as stored:
-                return getattr(stored, "digest", "") != job.digest
-        except OSError:
-            return True
+    @property
+    def targets(self) -> list[str]:
+        """Every output, so that any that is missing is made again."""
+        return [*self.tables, *(self.path(output) for output in self.tasks if output != "tables")]
 
     def lock(self) -> None:
-        """Keep other runs out of the results folder for as long as this process lives."""
-        if not hold(self.results / ".lock"):
-            raise WorkflowError(f"another run is writing to {self.results.resolve()}; wait for it, or stop it")
+        claim(self.results)
+
+    @cached_property
+    def _stale(self) -> set[Task]:
+        if not self.workflow.is_main_process:
+            return set(self.tasks.values())
+        return {task for task in self.tasks.values() if not is_fresh(task, self.results)}
+
+    @cached_property
+    def _stamp(self) -> str:
+        """A file that is newer than every result."""
+        stamp = frozen.FOLDER / "stamp"
+        if self.workflow.is_main_process:
+            stamp.write_text(uuid.uuid4().hex)
+        return str(stamp)
+
+    def inputs(self, task: Task) -> list[str]:
+        """The task's inputs, marked so that Snakemake's comparison of dates reruns exactly what is not fresh."""
+        if task in self._stale:
+            return [self._stamp, *(self.path(source.output) for source in (*task.inputs, *task.hints))]
+        made = self._oldest_date(task)
+        paths = [ancient(self._stamp)]
+        for source in (*task.inputs, *(hint for hint in task.hints if hint not in self._stale)):
+            path = self.path(source.output)
+            touched = source not in self._stale and Path(path).stat().st_mtime >= made
+            paths.append(ancient(path) if touched else path)
+        return paths
+
+    def _oldest_date(self, task: Task) -> float:
+        path = self.results / task.output
+        return min(each.stat().st_mtime for each in (path, *path.rglob("*")))
 
 
-class Stage:
-    """The directives of a rule whose outputs match `pattern`, each looked up in the plan by its wildcards."""
+class Rule:
+    """The directives of a stage's rule, each looked up in the plan by the wildcards of a job."""
 
-    def __init__(self, study: Study, pattern: str) -> None:
-        def lookup(read: Callable[[Job], Any]) -> Callable[[Any], Any]:
-            return lambda wildcards: read(study.jobs[pattern.format(**wildcards)])
+    def __init__(self, study: Study, stage: Stage) -> None:
+        def lookup(read: Callable[[Task], Any]) -> Callable[[Any], Any]:
+            return lambda wildcards: read(study.tasks[stage.path.format(**wildcards)])
 
-        def doubling(read: Callable[[Job], int]) -> Callable[[Any, int], int]:
+        def doubling(read: Callable[[Task], int]) -> Callable[[Any, int], int]:
             return lambda wildcards, attempt: lookup(read)(wildcards) * 2 ** (attempt - 1)
 
-        self.output = study.path(pattern)
-        self.log = study.path(f"logs/{pattern.removesuffix('.nc')}.log")
-        self.input = lookup(lambda job: [study.path(source.output) for source in job.inputs])
-        self.params = {"order": lookup(Job.order), "script": lookup(lambda job: job.script)}
-        self.threads = lookup(lambda job: job.needs.threads)
-        self.resources = {
-            "mem_mb": doubling(lambda job: job.needs.mem_mb),
-            "runtime": doubling(lambda job: job.needs.minutes),
+        self.name = stage.name
+        self.output = study.path(stage.path)
+        self.log = study.path(f"logs/{stage.path.removesuffix('.nc')}.log")
+        self.message = f"{stage.title}: {{params.task}}"
+        self.is_local = stage.local
+        self.priority = _priority(stage, study.tasks)
+        self.input = lookup(study.inputs)
+        self.params: dict[str, Any] = {
+            "task": lookup(lambda task: task.output),
+            "digest": lookup(lambda task: task.digest),
         }
+        if stage.name == "tables":
+            self.params["captions"] = {name: table.caption for name, table in TABLES.items()}
+        self.group = lookup(lambda task: task.group or None)
+        self.threads = lookup(lambda task: task.resources.threads)
+        self.resources: dict[str, Any] = {
+            "mem_mb": doubling(lambda task: task.resources.mem_mb),
+            "runtime": doubling(lambda task: task.resources.minutes),
+            **({"gpu": lookup(lambda task: task.resources.gpus)} if stage.gpu else {}),
+            **slurm.placement(study.workflow.resource_settings.default_resources),
+        }
+        if stage.gpu and (partitions := slurm.training_partitions()):
+            self.resources["slurm_partition"] = lookup(lambda task: partitions[bool(task.resources.gpus)])
+        results = shlex.quote(str(study.results)).replace("{", "{{").replace("}", "}}")
+        self.command = (
+            f'"$LDP_PYTHON" -I -S "$LDP_CLIENT" "$LDP_WORKERS" {stage.name} "${study.plan_variable}" {results} '
+            "{params.task:q} {threads} >{log:q} 2>&1"
+        )
+
+
+def _priority(stage: Stage, tasks: dict[str, Task]) -> int:
+    """Long stages start first, and so do those that they wait for."""
+    waiting = (task.stage for task in tasks.values() if any(source.stage is stage for source in task.inputs))
+    return round(10 * max([stage.seconds, *(later.seconds for later in waiting if later.gpu)]))

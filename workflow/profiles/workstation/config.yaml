@@ -4,4 +4,3 @@ cores: all
 resources:
   gpu: 1
 keep-going: true
-scheduler: greedy

@@ -1,0 +1,1 @@
+"""`learned` as the engine knows it: its section of the study, its tasks and its tables."""

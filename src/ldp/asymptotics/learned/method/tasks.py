@@ -1,0 +1,141 @@
+"""The tasks of `learned`: networks for each case, and what each gives for each exit."""
+
+import math
+from typing import TYPE_CHECKING
+
+from ldp.asymptotics.learned.options import LearnedOptions
+from ldp.asymptotics.learned.method.tables import TABLES, best_network
+from ldp.asymptotics.learned.method.section import Runs, Training
+from ldp.asymptotics.method import instanton_task
+from ldp.engine import resolved
+from ldp.engine.case_plan import CASE_FOLDER, EXIT_FOLDER, CasePlan, dumped
+from ldp.engine.cases import Exit
+from ldp.engine.interfaces import Method
+from ldp.engine.results import Results
+from ldp.engine.tasks import Resources, Stage, Task
+from ldp.quasipotential.cost import training_cost
+from ldp.quasipotential.options import GaussNewtonOptions, PaperOptions
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+    from ldp.engine.execution import Context
+
+
+def _collocation(context: "Context") -> "xr.Dataset":
+    from ldp.quasipotential.collocation import choose_box, collocation_set
+
+    system = context.system
+    box = choose_box(system, context.guides) if system.box is None else system.box
+    return collocation_set(system, box, context.labels["n_points"], context.settings["seed"], context.guides)
+
+
+def _train(context: "Context") -> "xr.Dataset":
+    from ldp.engine.failure import required
+    from ldp.engine.locks import claim_gpu
+    from ldp.quasipotential.training import train
+
+    options = context.options(PaperOptions if context.labels["recipe"] == "paper" else GaussNewtonOptions)
+    points = required(context.inputs.one("collocation"))
+    return train(context.system, points, options, context.settings["seed"], context.units, choose_card=claim_gpu)
+
+
+def _assess(context: "Context") -> "xr.Dataset":
+    from ldp.engine.failure import required
+    from ldp.quasipotential.assessment import assess
+
+    network = required(context.inputs.one("train"))
+    return assess(context.system, network).assign(seconds=network["seconds"])
+
+
+def _density(context: "Context") -> "xr.Dataset":
+    from ldp.asymptotics.learned.density import wkb_density
+    from ldp.engine.failure import required
+
+    return wkb_density(context.system, required(context.inputs.one("train", **best_network(context.inputs))))
+
+
+def _exit(context: "Context") -> "xr.Dataset":
+    from ldp.asymptotics.learned.exit import learned_exit
+    from ldp.engine.failure import required
+
+    instanton = required(context.inputs.one("instanton"))
+    network = required(context.inputs.one("train"))
+    return learned_exit(context.system, context.target, network, instanton, context.options(LearnedOptions))
+
+
+_NETWORKS = f"{CASE_FOLDER}/networks"
+COLLOCATION = Stage("collocation", _collocation, f"{CASE_FOLDER}/collocation/{{run}}.nc", "Collocation", local=True)
+TRAIN = {
+    "gauss_newton": Stage("train_gauss_newton", _train, f"{_NETWORKS}/gauss_newton/{{run}}.nc", "Training", 5, True),
+    "paper": Stage("train_paper", _train, f"{_NETWORKS}/paper/{{run}}.nc", "Training by the paper's recipe", 90, True),
+}
+ASSESS = Stage("assess", _assess, f"{CASE_FOLDER}/errors/{{recipe}}/{{run}}.nc", "Errors of the networks", 0.2)
+DENSITY = Stage("density", _density, f"{CASE_FOLDER}/density.nc", "WKB density")
+LEARNED_EXIT = Stage("learned", _exit, f"{EXIT_FOLDER}/learned/{{run}}.nc", "Learned prefactors")
+
+
+def _run_name(task_labels: dict[str, object]) -> str:
+    return f"n={task_labels['n_points']}_seed={task_labels['seed']}"
+
+
+def network_tasks(plan: CasePlan, most: int | None = None) -> list[Task]:
+    """The study's first networks for this case. Both recipes train on the same points, and see no exact V."""
+    keys = resolved.system_keys(plan.system)
+    box = plan.system.box
+    guides = [instanton_task(plan, exit) for exit in plan.exits.values()] if box is None else []
+    boxed = keys if box is None else keys | {"box": box.tolist()}
+    networks = []
+    for recipe, size, seed in plan.entry.training.each()[:most]:
+        labels = {"n_points": size, "seed": seed}
+        fields = {"run": _run_name(labels)}
+        settings = {"system": boxed, "seed": plan.seed("collocation", size, seed)}
+        points = plan.add(COLLOCATION, labels, settings, guides, fields=fields)
+
+        runs = plan.entry.training.recipes()[recipe]
+        settings = {"system": keys, "options": dumped(runs, *Runs.model_fields), "seed": plan.seed(recipe, size, seed)}
+        cost = training_cost(runs, size, plan.system.dim, box is not None)
+        resources = Resources(1, math.ceil(cost.megabytes), 10 + math.ceil(cost.seconds / 60), int(cost.uses_gpu))
+        labels = labels | {"recipe": recipe}
+        networks.append(plan.add(TRAIN[recipe], labels, settings, [points], fields=fields, resources=resources))
+    return networks
+
+
+def _tasks(plan: CasePlan, exit: Exit) -> list[Task]:
+    networks = network_tasks(plan)
+    instanton = instanton_task(plan, exit)
+    assessed = {"system": resolved.assessed_keys(plan.system)}
+    on_exit = plan.exit_keys(exit) | {"options": dumped(plan.entry.learned)}
+    assessments, exits = [], []
+    for network in networks:
+        name = _run_name(network.labels)
+        assessments.append(
+            plan.add(ASSESS, network.labels, assessed, [network], fields={"run": name}, group="networks")
+        )
+        labels = network.labels | {"exit": exit.name}
+        fields = {"run": f"{labels['recipe']}_{name}"}
+        exits.append(plan.add(LEARNED_EXIT, labels, on_exit, [instanton, network], fields=fields, group="networks"))
+    plan.add(DENSITY, {}, {"system": resolved.system_keys(plan.system)}, [*networks, *assessments])
+    return [*assessments, *exits]
+
+
+def _result(results: Results, exit: str, eps: float | None) -> "xr.Dataset":
+    """What the best network gives for the exit, with its weights and its density where those are at hand."""
+    best = best_network(results)
+    result = results.one(LEARNED_EXIT.name, exit=exit, **best)
+    for more in (*results.all("train", **best), *results.all(DENSITY.name)):
+        result = result.assign({name: values for name, values in more.data_vars.items() if name not in result})
+    return result
+
+
+LEARNED = Method(
+    "learned",
+    sections={"training": Training, "learned": LearnedOptions},
+    stages=[COLLOCATION, *TRAIN.values(), ASSESS, DENSITY, LEARNED_EXIT],
+    tasks={"mean_time": _tasks},
+    result=_result,
+    kind="formula",
+    rank=3,
+    tables=TABLES,
+    count=lambda settings, levels: 4 * settings.training.count(),
+)

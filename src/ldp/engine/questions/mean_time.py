@@ -1,0 +1,150 @@
+"""The mean time to enter a target: every method's value, bound by what the others found, and the best of them."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from ldp.asymptotics.method import INSTANTON, LIMIT
+from ldp.engine.case_plan import EXIT_FOLDER, CasePlan
+from ldp.engine.interfaces import EPS, EXIT, METHOD, VERDICT, Column, Outline, Question, Row, Table, cells
+from ldp.engine.methods import METHODS
+from ldp.engine.questions.answers import best_answer
+from ldp.engine.results import Results
+from ldp.engine.tasks import Stage, Task
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import xarray as xr
+
+    from ldp.engine.execution import Context
+
+_TIME = {
+    "tau": Column("mean exit time", quantity="time"),
+    "log10_tau": Column("decimal logarithm of the mean exit time"),
+    "rel_error": Column("relative error: a sampler's standard error, the PDE's bound, or a formula's estimate"),
+}
+_DETOURS = {
+    "tau_direct": Column("mean exit time of the paths that take no detour, where detours dominate", quantity="time"),
+    "detour_chance": Column("chance that a path takes a detour, where detours dominate"),
+}
+_LEADING = {"tau_leading": Column("the formula at leading order", quantity="time")}
+ESTIMATE = _TIME | _LEADING | _DETOURS | VERDICT
+
+
+def _estimates(results: Results, methods: list[str], exit: str, eps: float) -> dict[str, "xr.Dataset"]:
+    from ldp.asymptotics.times import asymptotic_time
+    from ldp.engine.failure import has_failed
+
+    found = {}
+    for name in methods:
+        result = METHODS[name].result(results, exit, eps)
+        is_limit = METHODS[name].kind == "formula" and not has_failed(result)
+        found[name] = asymptotic_time(result, eps) if is_limit else result
+    return found
+
+
+def _pool(context: "Context") -> "xr.Dataset":
+    import xarray as xr
+
+    from ldp.detours.pooling import pool
+
+    methods = context.settings["methods"]
+    levels = context.settings["eps"]
+    estimates = {eps: _estimates(context.inputs, methods, context.labels["exit"], eps) for eps in levels}
+    pooled = pool(context.system, context.target, estimates, context.guide)
+    rows = [[cells(pooled[eps][method]) for eps in levels] for method in methods]
+    variables = {}
+    for name, column in ESTIMATE.items():
+        values = [[row.get(name, column.blank) for row in of_method] for of_method in rows]
+        variables[name] = (("method", "eps"), values, {"long_name": column.meaning})
+    return xr.Dataset(variables, coords={"method": methods, "eps": levels})
+
+
+POOL = Stage("pool", _pool, f"{EXIT_FOLDER}/exit_times.nc", "Weighing detours", seconds=0.2)
+
+
+def _plan(plan: CasePlan) -> list[Task]:
+    read = []
+    for exit in plan.exits.values():
+        labels = {"exit": exit.name}
+        inputs = [task for name in plan.entry.methods for task in METHODS[name].tasks["mean_time"](plan, exit)]
+        instanton = plan.planned(INSTANTON, labels)
+        inputs = list(dict.fromkeys([*inputs, *([instanton] if instanton else [])]))
+        settings = plan.exit_keys(exit) | {"methods": plan.entry.methods, "eps": exit.eps}
+        read += [*inputs, plan.add(POOL, labels, settings, inputs, group="pools")]
+    return read
+
+
+def _absent(exit: Outline) -> Row:
+    return {"status": "not_applicable", "cause": "no_such_exit", "note": exit["note"]}
+
+
+def _estimate_rows(case: Outline, results: Results) -> Iterator[tuple[Row, dict[str, Row]]]:
+    """For each exit and eps, the cells that name it, and each method's row."""
+    blanks = {name: column.blank for name, column in ESTIMATE.items()}
+    for exit in case["exits"]:
+        pooled = results.find(POOL.name, exit=exit["name"])
+        for j, eps in enumerate(exit["eps"]):
+            rows = {}
+            for i, method in enumerate(case["methods"]):
+                if pooled is None:
+                    row = _absent(exit)
+                elif "tau" not in pooled:
+                    row = cells(pooled)
+                else:
+                    row = {name: pooled.variables[name].values[i, j].item() for name in ESTIMATE}
+                rows[method] = blanks | row
+            yield {"exit": exit["name"], "eps": eps}, rows
+
+
+def _exit_times(case: Outline, results: Results) -> Iterator[Row]:
+    for place, rows in _estimate_rows(case, results):
+        yield from (place | {"method": method} | row for method, row in rows.items())
+
+
+def _answers(case: Outline, results: Results) -> Iterator[Row]:
+    return (place | best_answer(rows) for place, rows in _estimate_rows(case, results))
+
+
+def _prefactors(case: Outline, results: Results) -> Iterator[Row]:
+    formulas = sorted((METHODS[name] for name in case["methods"]), key=lambda method: method.rank)
+    for exit in case["exits"]:
+        for method in (method for method in formulas if method.kind == "formula"):
+            row = _absent(exit) if exit["note"] else cells(method.result(results, exit["name"], None))
+            yield row | {"exit": exit["name"], "method": method.name}
+
+
+def as_dataset(frames: dict[str, "pd.DataFrame"]) -> "xr.Dataset":
+    """The tables of one exit, along `method` and `eps`."""
+    import xarray as xr
+
+    times, answers = frames["exit_times"], frames["answers"]
+    methods = times["method"].unique().tolist()
+    limits = frames["prefactors"].set_index("method").reindex(methods)
+    dataset = xr.Dataset(coords={"method": methods, "eps": answers["eps"].to_numpy()})
+    for name, column in ESTIMATE.items():
+        values = times[name].to_numpy().reshape(-1, len(methods)).T
+        dataset[name] = ("method", "eps"), values.tolist(), {"long_name": column.meaning}
+    for name, column in LIMIT.items():
+        dataset[name] = "method", limits[name].fillna(column.blank).tolist(), {"long_name": column.meaning}
+    for name, column in ANSWERS.columns.items():
+        if name not in EXIT | EPS:
+            key = "answer" if name == "tau" else f"answer_{name}"
+            dataset[key] = "eps", answers[name].tolist(), {"long_name": column.meaning}
+    return dataset
+
+
+ANSWERS = Table(
+    "answers",
+    "The most trustworthy mean exit time for each exit and eps, and whether independent methods confirm it.",
+    EXIT | EPS | _TIME | _DETOURS | METHOD | {"agreement": Column("whether independent methods agree", "")} | VERDICT,
+    _answers,
+)
+EXIT_TIMES = Table("exit_times", "The mean exit time by every method.", EXIT | EPS | METHOD | ESTIMATE, _exit_times)
+PREFACTORS = Table(
+    "prefactors",
+    "The limit of small noise and its first corrections, from the instanton (refined) and the best network (learned).",
+    EXIT | METHOD | LIMIT | VERDICT,
+    _prefactors,
+)
+
+MEAN_TIME = Question("mean_time", _plan, [POOL], [ANSWERS, EXIT_TIMES, PREFACTORS])

@@ -1,0 +1,89 @@
+"""The part of a system that a task depends on, in one canonical form.
+
+Definitions are written out, a drift from Python is printed, and unused parameters are dropped. An edit that leaves
+this form unchanged reruns nothing, and a task needs neither the study file nor the user's code.
+"""
+
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from ldp.model.equations import Equations
+from ldp.model.system import System
+from ldp.model.targets import Target
+from ldp.model.tokens import NAME, plain
+
+
+@lru_cache(maxsize=64)
+def _printed(equations: Equations) -> tuple[dict[str, Any], set[sp.Symbol]]:
+    text, sigma = equations.scope.text, equations.sigma
+    diagonal = np.array_equal(sigma != 0, np.eye(len(sigma), dtype=bool))
+    keys = {
+        "variables": list(equations.scope.variables),
+        "drift": [text(entry) for entry in equations.b],
+        "noise": [text(entry) for entry in np.diag(sigma)] if diagonal else [list(map(text, row)) for row in sigma],
+        "calculus": equations.calculus,
+    }
+    return keys, set().union(*(entry.free_symbols for entry in (*equations.b, *sigma.flat)))
+
+
+def _rounded(point: np.ndarray, system: System) -> list[float]:
+    """Without the last digits, which depend on the guess; the task refines the point again."""
+    return [
+        float(f"{value:.9g}") if abs(value) > 1e-11 * size else 0.0
+        for value, size in zip(point, system.scales, strict=True)
+    ]
+
+
+def system_keys(system: System, *also: sp.Expr) -> dict[str, Any]:
+    """The keys of the SDE and its attractor, with the parameters that it or the expressions `also` use."""
+    keys, used = _printed(system.equations)
+    used = used.union(*(expression.free_symbols for expression in also))
+    bounds = zip(system.variables, system.bounds.tolist(), strict=True)
+    return keys | {
+        "parameters": {
+            name: value for (name, value), p in zip(system.parameters.items(), system.p, strict=True) if p in used
+        },
+        "attractor": _rounded(system.attractor, system),
+        "bounds": {name: list(map(str, ends)) for name, ends in bounds if np.isfinite(ends).any()},
+    }
+
+
+def exit_keys(target: Target, mentioned: Iterable[str] = ()) -> dict[str, Any]:
+    """The `system` and the `to` of a task on one exit, with any parameters and definitions in the texts `mentioned`."""
+    system, scope = target.system, target.system.scope
+    words = {word for text in mentioned for word in NAME.findall(plain(text))}
+    named = {name: scope.names[name] for name in sorted(words & scope.names.keys())}
+    defined = {name: scope.text(value) for name, value in named.items() if name not in scope.labels.values()}
+    more = ({"start": system.starts.tolist()} if system.spec.start else {}) | (
+        {"definitions": defined} if defined else {}
+    )
+    return {"system": system_keys(system, *target.written, *named.values()) | more, "to": target_text(target)}
+
+
+def target_text(target: Target) -> str | dict[str, list[float]]:
+    return repr(target) if target.centre is None else {"attractor": _rounded(target.centre, target.system)}
+
+
+def shown_keys(system: System) -> dict[str, Any]:
+    """The system as results show it: with all its parameters, its start and box, and its units and labels."""
+    known = {"time", "eps", *system.variables, *system.parameters}
+    return system_keys(system, *system.p) | {
+        "start": system.starts.tolist(),
+        "box": None if system.box is None else system.box.tolist(),
+        "units": {name: text for name, text in system.units.items() if name in known},
+        "labels": {name: text for name, text in system.labels.items() if name in known},
+    }
+
+
+def assessed_keys(system: System) -> dict[str, Any]:
+    """The system with its exact quasipotential, which no training task is given."""
+    exact = system.exact_quasipotential
+    return (
+        system_keys(system)
+        if exact is None
+        else system_keys(system, exact) | {"exact_quasipotential": system.scope.text(exact)}
+    )
