@@ -15,8 +15,8 @@ from pathlib import Path
 
 import numpy as np
 
+from ldp.engine.methods import METHODS
 from ldp.locations import BUNDLE
-from ldp.study.schema import METHODS
 
 BIN = Path(sys.executable).parent
 CALL = """
@@ -102,7 +102,7 @@ def wanted(name):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as cache:
         os.environ.update(LDP_CACHE=cache, OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
-        first = from_python({"variables": 1, "drift": "-x1", "attractor": 0}, EXIT | {"methods": METHODS[3:]})[0]
+        first = from_python({"variables": 1, "drift": "-x1", "attractor": 0}, EXIT | {"methods": ["monte_carlo", "weighted_ensemble"]})[0]
         print(f"First use of both samplers, which compiles what all systems share: {first:.0f} s\n")
         table(["CPU seconds", *METHODS, "Peak MB"], (row(name, *given) for name, given in ROWS.items() if wanted(name)))
         if wanted("interfaces"):

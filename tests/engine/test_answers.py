@@ -24,7 +24,11 @@ def row(tau=math.nan, error=math.nan, status="ok", note="", **more):
             ("pde", "conflict", "ok"),
         ),
         (
-            {"refined": row(100, 0.2, "unconverged"), "pde": row(50, 0.5, "unconverged"), "monte_carlo": row(100, 0.01)},
+            {
+                "refined": row(100, 0.2, "unconverged"),
+                "pde": row(50, 0.5, "unconverged"),
+                "monte_carlo": row(100, 0.01),
+            },
             ("monte_carlo", "single", "ok"),
         ),
         ({"learned": row(100, 0.01), "refined": row(100, 0.02)}, ("refined", "asymptotic_only", "ok")),

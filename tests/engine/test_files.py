@@ -12,11 +12,11 @@ from scipy.sparse import csc_array
 from scipy.sparse.linalg import splu
 
 from ldp.engine import netcdf
-from ldp.engine.files import atomically
-from ldp.study.export import write_csv
-from ldp.engine.failure import attempt, required
-from ldp.engine.locks import claim_gpu
 from ldp.engine.blocks import SavedUnits, packed, unpacked
+from ldp.engine.failure import attempt, required
+from ldp.engine.files import atomically
+from ldp.engine.locks import claim_gpu
+from ldp.study.export import write_csv
 
 
 def test_a_write_that_fails_leaves_the_old_file(tmp_path):

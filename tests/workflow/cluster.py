@@ -1,7 +1,6 @@
 """A one-node Slurm cluster for tests, with `cpu` and `gpu` partitions, in a network namespace of its own."""
 
 import os
-import shlex
 import shutil
 import stat
 import subprocess
@@ -35,15 +34,14 @@ class Cluster:
 
     def __init__(self, folder, holder):
         self.prefix = ["nsenter", f"--net=/proc/{holder}/ns/net", "env", f"SLURM_CONF={folder}/slurm.conf"]
-        self.prefix.append(f"PATH={folder}:{os.environ['PATH']}")
 
     def ask(self, *command):
         return subprocess.run([*self.prefix, *command], capture_output=True, text=True).stdout.strip()
 
     def jobs(self, states="all"):
-        listing = self.ask("squeue", "--noheader", f"--states={states}", "--format=%i|%P|%T|%k")
+        listing = self.ask("squeue", "--noheader", f"--states={states}", "--format=%i|%P|%T|%l|%k")
         return [
-            dict(zip(("id", "partition", "state", "comment"), line.split("|", 3), strict=True))
+            dict(zip(("id", "partition", "state", "limit", "comment"), line.split("|", 4), strict=True))
             for line in listing.splitlines()
         ]
 
@@ -74,12 +72,8 @@ def _configure(folder):
         "NodeName": "only NodeAddr=127.0.0.1 NodeHostname=localhost CPUs=8 RealMemory=32000 Gres=gpu:1",
     }
     lines = [f"{key}={value}" for key, value in settings.items()]
-    lines += ["PartitionName=cpu Nodes=only Default=YES", "PartitionName=gpu Nodes=only"]
+    lines += ["PartitionName=cpu Nodes=only Default=YES", "PartitionName=gpu Nodes=only MaxTime=15"]
     (folder / "slurm.conf").write_text("\n".join([*lines, ""]))
-    # Inside a job, Snakemake clears the SLURM_ variables before it calls srun.
-    srun = shlex.join(["exec", "env", f"SLURM_CONF={folder}/slurm.conf", shutil.which("srun")])
-    (folder / "srun").touch(0o755)
-    (folder / "srun").write_text(f'#!/bin/sh\n{srun} "$@"\n')
 
 
 @contextmanager

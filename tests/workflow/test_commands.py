@@ -66,11 +66,25 @@ def test_another_workflow_imports_this_one(tmp_path):
         "    output: 'lines.txt'\n"
         "    shell: 'wc -l < {input:q} > {output}'\n"
     )
-    call("snakemake", "--cores", "1", "lines.txt", cwd=tmp_path)
+    call("snakemake", "--cores", "1", cwd=tmp_path)
     assert (tmp_path / "lines.txt").read_text().strip() == "2"
+    assert not (tmp_path / "exit times/figures").exists()
+    assert job_counts(call("snakemake", "--dry-run", cwd=tmp_path)) == {}
 
 
-def test_the_workstation_profile_is_accepted(tmp_path):
-    call("ldp", "init", cwd=tmp_path)
-    planned = job_counts(call("ldp", "run", "study.yaml", "--profile", "workstation", "-n", cwd=tmp_path))
-    assert planned["train_gauss_newton"] == 1
+@pytest.mark.parametrize("profile", [("--profile", "workstation"), ("--profile=slurm",), ("--profile", "slurm")])
+def test_a_bundled_profile_is_found_even_beside_a_folder_of_its_name(tmp_path, profile):
+    (tmp_path / "slurm").mkdir()
+    (tmp_path / "s.yaml").write_text(SWEEP)
+    assert job_counts(call("ldp", "run", "s.yaml", *profile, "-n", cwd=tmp_path))["instanton"] == 2
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [(("--config", "seed=abc"), "seed"), (("--config", "seed"), "--config"), (("--cors",), "cors")],
+)
+def test_a_bad_option_is_refused_like_a_bad_study(tmp_path, options, cause):
+    (tmp_path / "s.yaml").write_text(SWEEP)
+    message = call("ldp", "run", "s.yaml", *options, cwd=tmp_path, expect=2)
+    assert cause in message
+    assert len(message.splitlines()) == 1

@@ -3,9 +3,9 @@
 import math
 from typing import TYPE_CHECKING
 
-from ldp.asymptotics.learned.options import LearnedOptions
-from ldp.asymptotics.learned.method.tables import TABLES, best_network
 from ldp.asymptotics.learned.method.section import Runs, Training
+from ldp.asymptotics.learned.method.tables import TABLES, best_network
+from ldp.asymptotics.learned.options import LearnedOptions
 from ldp.asymptotics.method import instanton_task
 from ldp.engine import resolved
 from ldp.engine.case_plan import CASE_FOLDER, EXIT_FOLDER, CasePlan, dumped
