@@ -1,10 +1,10 @@
 """The parser of expressions and conditions. It builds SymPy objects directly: no text is ever run as code."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sized
 from dataclasses import dataclass
 from itertools import product
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import sympy as sp
 
@@ -47,21 +47,36 @@ _FIXES = {
 }
 
 
+class Comparison(NamedTuple):
+    """g > 0, or g = 0 too unless `strict`. The two differ where g is zero all over a region, as max(x, 0) is."""
+
+    g: sp.Expr
+    strict: bool
+
+
+def check_walls(clauses: Iterable[Sized]) -> None:
+    if sum(map(len, clauses)) > MAX_WALLS:
+        raise ModelError(f"the condition is too large: the limit is {MAX_WALLS} comparisons, multiplied out")
+
+
 @dataclass(frozen=True)
 class Condition:
-    """A union of intersections: it holds where every `g >= 0` of some clause does."""
+    """A union of intersections: it holds where every comparison of some clause does."""
 
-    clauses: tuple[tuple[sp.Expr, ...], ...]
+    comparisons: tuple[tuple[Comparison, ...], ...]
 
     def __post_init__(self) -> None:
-        if sum(map(len, self.clauses)) > MAX_WALLS:
-            raise ModelError(f"the condition is too large: the limit is {MAX_WALLS} comparisons, multiplied out")
+        check_walls(self.comparisons)
+
+    @property
+    def clauses(self) -> tuple[tuple[sp.Expr, ...], ...]:
+        return tuple(tuple(comparison.g for comparison in clause) for clause in self.comparisons)
 
     def __or__(self, other: "Condition") -> "Condition":
-        return Condition(self.clauses + other.clauses)
+        return Condition(self.comparisons + other.comparisons)
 
     def __and__(self, other: "Condition") -> "Condition":
-        return Condition(tuple(mine + theirs for mine, theirs in product(self.clauses, other.clauses)))
+        return Condition(tuple(mine + theirs for mine, theirs in product(self.comparisons, other.comparisons)))
 
 
 def parse(text: str, names: Mapping[str, sp.Expr]) -> sp.Expr:
@@ -140,7 +155,8 @@ class _Parser:
         left, walls = self.sum(), []
         while sign := self.take(">=", "<=", ">", "<"):
             right = self.value(self.sum())
-            walls.append(normalised((self.value(left) - right) * (1 if ">" in sign else -1)))
+            g = normalised((self.value(left) - right) * (1 if ">" in sign else -1))
+            walls.append(Comparison(g, strict="=" not in sign))
             left = right
         return Condition((tuple(walls),)) if walls else left
 

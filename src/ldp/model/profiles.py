@@ -58,8 +58,9 @@ def affine(expression: sp.Expr, variables: Variables) -> Affine:
             return Affine(scale, core, offset)
         inner = affine(core, variables)
         return Affine(scale * inner.scale, inner.core, offset + scale * inner.offset)
-    terms = sorted((term.as_coeff_Mul() for term in varying.args), key=lambda term: sp.default_sort_key(term[1]))
-    scale = max((number for number, _ in terms), key=abs)
+    terms = [coefficient(term, _symbols(term)) for term in varying.args]
+    terms.sort(key=lambda term: sp.default_sort_key(term[1]))
+    scale = max((number for number, _ in terms), key=lambda number: abs(float(number)))
     return Affine(scale, sp.Add(*(_rounded(number / scale) * rest for number, rest in terms)), offset)
 
 

@@ -142,6 +142,10 @@ class Scan:
         radius[radius < 1e-12 * (plain.upper - plain.lower).clip(max=1e100)] = 0  # the line runs along a level set
         middle = self.values(first + half)
         middle[~np.isfinite(middle)] = np.nan
+        overflows = np.isnan(middle) & np.isinf(plain.lower) & np.isinf(plain.upper)
+        if overflows.any():  # where it does at the ends too, there is nothing to resolve
+            overflows &= ~np.isfinite(self.values(first)) & ~np.isfinite(self.values(last))
+            plain.lower[overflows] = plain.upper[overflows] = np.nan
         return Interval(np.fmax(plain.lower, middle - radius), np.fmin(plain.upper, middle + radius))
 
     def _phase_changes(self, first: np.ndarray, last: np.ndarray) -> np.ndarray:

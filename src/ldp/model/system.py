@@ -9,7 +9,8 @@ from typing import Any, Literal, Self
 import numpy as np
 import sympy as sp
 
-from ldp.model import codegen, fixed_points, intervals
+from ldp.landscape.attractors import follow_branch, lyapunov, settle
+from ldp.model import codegen, intervals
 from ldp.model.display import point_text, system_text
 from ldp.model.equations import Equations, check_length, each, shared_equations
 from ldp.model.errors import ModelError, suggestion, within
@@ -73,7 +74,7 @@ class Dynamics:
             values = (1 - part) * self.parameter_values + part * there.parameter_values
             return self.changed(dict(zip(self.parameters, values, strict=True)))
 
-        return fixed_points.follow(between, x)
+        return follow_branch(between, x)
 
     def parse(self, text: str) -> sp.Expr:
         """An expression in this system's variables, parameters and definitions."""
@@ -223,7 +224,7 @@ class System(Dynamics):
             point = self.followed(there, self.attractor)
         else:
             with within("attractor"):
-                point = fixed_points.settle(there, there.point(validated(Guess, {"attractor": attractor}).attractor))
+                point = settle(there, there.point(validated(Guess, {"attractor": attractor}).attractor))
         if point is None:
             shown = ", ".join(f"{name} = {value:g}" for name, value in changes.items())
             raise ModelError(
@@ -250,7 +251,7 @@ class System(Dynamics):
         with within("bounds"):
             self.bounds = self._bounds(spec.bounds)
         with within("attractor"):
-            self.attractor = fixed_points.settle(self, self.point(spec.attractor)) if attractor is None else attractor
+            self.attractor = settle(self, self.point(spec.attractor)) if attractor is None else attractor
             self._check_inside(self.attractor)
         with within("start"):
             self.starts = self._starts(spec.start)
@@ -309,12 +310,3 @@ class System(Dynamics):
 
     def __repr__(self) -> str:
         return system_text(self)
-
-
-def lyapunov(jacobian: np.ndarray, source: np.ndarray) -> np.ndarray:
-    """The symmetric S with J S + S J^T + source = 0, balanced first so that the variables' units do not matter."""
-    from scipy.linalg import matrix_balance, solve_continuous_lyapunov
-
-    balanced, (units, _) = matrix_balance(jacobian, permute=False, separate=True)
-    solution = solve_continuous_lyapunov(balanced, -source / np.outer(units, units)) * np.outer(units, units)
-    return (solution + solution.T) / 2

@@ -1,26 +1,35 @@
 """The set whose first entry ends a path."""
 
-import operator
-from collections.abc import Callable, Mapping
-from functools import cached_property, reduce
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 import sympy as sp
 
+from ldp.landscape.attractors import settle
+from ldp.model.display import point_text
 from ldp.model.errors import ModelError, within
-from ldp.model.expressions import Condition, parse_condition
-from ldp.model.fixed_points import point_text, settle
+from ldp.model.expressions import Comparison, Condition, parse_condition
+from ldp.model.findings import Finding
+from ldp.model.halfspaces import Union
+from ldp.model.irregularities import Irregularity, irregularities_of
+from ldp.model.neighbourhood import neighbourhood
 from ldp.model.options import validated
 from ldp.model.spec import Guess
-from ldp.model.symbolic import REWRITES, Maximum
-from ldp.model.system import System, lyapunov
+from ldp.model.symbolic import REWRITES
+from ldp.model.system import System
+from ldp.model.walls import filled, solved
+
+Clauses = tuple[tuple[sp.Expr, ...], ...]
 
 
 class Target:
     """Where paths end: a condition such as `x >= 0 or y <= -1`, `{"attractor": guess}`, or `"basin"`.
 
-    A point is inside if, for some clause, each of its `walls` g has g >= 0. The basin's edge has no walls.
+    A path has ended if, for some clause, each of its `walls` g has g >= 0. The walls do not depend on how the
+    condition is written, and they count in what can only be reached through the set, as behind a slab. `outline` is
+    the set without that. The basin's edge has no walls.
     """
 
     kind: Literal["set", "attractor", "basin"]
@@ -28,30 +37,36 @@ class Target:
     def __init__(self, system: System, to: str | Mapping[str, Any]) -> None:
         self.system = system
         self.centre: np.ndarray | None = None
+        self._to = to
         if not isinstance(to, str):
+            self.kind = "attractor"
             guess = validated(Guess, to).attractor
             with within("attractor"):
-                self.kind, self.centre = "attractor", settle(system, system.point(guess))
-                condition = Condition(((_neighbourhood(system, self.centre),),))
+                self.centre = settle(system, system.point(guess))
+                self._condition = Condition(((Comparison(neighbourhood(system, self.centre), strict=False),),))
         elif to.strip() == "basin":
-            self.kind, condition = "basin", Condition(())
+            self.kind = "basin"
+            self._condition = Condition(())
         else:
-            given = parse_condition(to, system.scope.names)
-            clauses = (reduce(operator.and_, map(_smooth_walls, clause)) for clause in given.clauses)
-            self.kind, condition = "set", reduce(operator.or_, clauses)
-        self.walls = tuple(dict.fromkeys(wall for clause in condition.clauses for wall in clause))
-        self.clauses = tuple(tuple(map(self.walls.index, clause)) for clause in condition.clauses)
-        self.written = self.walls
-        self._to = to
-        self._check()
+            self.kind = "set"
+            self._condition = parse_condition(to, system.scope.names)
+        self.written = _distinct(self._condition.clauses)
+        self._given, clauses = self._solved() if self.kind == "set" else (self._condition.clauses,) * 2
+        self.walls = _distinct(clauses)
+        self.clauses = tuple(tuple(map(self.walls.index, clause)) for clause in clauses)
+        self._check_starts()
 
-    def _check(self) -> None:
-        system = self.system
+    def _solved(self) -> tuple[Clauses, Clauses]:
+        """The walls of the set, and those of the set with what lies behind it."""
+        if not any(g.has(*self.system.x) for g in self.written):
+            raise ModelError("the condition does not depend on any variable")
+        union = solved(self.system, self._condition)
+        return _walls_of(union), _walls_of(filled(self.system, union))
+
+    def _check_starts(self) -> None:
         if self.kind == "basin":
             return
-        if not any(wall.has(*system.x) for wall in self.walls):
-            raise ModelError("the condition does not depend on any variable")
-        for name, points in (("attractor", system.attractor[None]), ("start", system.starts)):
+        for name, points in (("attractor", self.system.attractor[None]), ("start", self.system.starts)):
             if (inside := self.contains(points)).any():
                 raise ModelError(
                     f"the {name} {point_text(points[inside][0])} already lies in the target, so there is nothing to "
@@ -60,69 +75,54 @@ class Target:
 
     @cached_property
     def level(self) -> sp.Expr:
-        """One expression that is >= 0 exactly inside."""
-        return REWRITES[sp.Max](*(REWRITES[sp.Min](*(self.walls[k] for k in clause)) for clause in self.clauses))
+        """One expression that is >= 0 exactly where paths have ended."""
+        return _level([self.walls[k] for k in clause] for clause in self.clauses)
 
     @cached_property
-    def _heights(self) -> Callable[[np.ndarray], np.ndarray]:
+    def outline(self) -> sp.Expr:
+        """One expression that is >= 0 exactly in the set as it was given, for drawing."""
+        return _level(self._given)
+
+    @cached_property
+    def heights(self) -> Callable[[np.ndarray], np.ndarray]:
+        """The values of the walls at points, along the last axis."""
         return self.system.function(list(self.walls))
 
     def contains(self, x: np.ndarray) -> np.ndarray:
-        past = self._heights(x) >= 0
-        return np.any([past[..., clause].all(axis=-1) for clause in self.clauses], axis=0)
+        """Whether a path that is at `x` has ended."""
+        past = self.heights(x) >= 0
+        return np.any([past[..., list(clause)].all(axis=-1) for clause in self.clauses], axis=0)
+
+    @cached_property
+    def irregularities(self) -> tuple[Irregularity, ...]:
+        """The places where a wall could not be made plain, narrowest first."""
+        return irregularities_of(self)
+
+    def finding(self, resolution: float) -> Finding | None:
+        """Why a method that sees nothing shorter than `resolution` cannot be trusted with this target, if so."""
+        return next((found.finding for found in self.irregularities if found.width < resolution), None)
 
     def __str__(self) -> str:
-        return (
-            " ".join(str(self._to).split()) if self.centre is None else f"the stable state at {point_text(self.centre)}"
-        )
+        if self.centre is None:
+            return " ".join(str(self._to).split())
+        return f"the stable state at {point_text(self.centre)}"
 
     def __repr__(self) -> str:
-        walls = [f"{self.system.scope.text(wall)} >= 0" for wall in self.walls]
-        return " or ".join(" and ".join(walls[k] for k in clause) for clause in self.clauses) or "basin"
+        """The condition with its definitions written out, from which the same target is read again."""
+
+        def text(comparison: Comparison) -> str:
+            return f"{self.system.scope.text(comparison.g)} {'>' if comparison.strict else '>='} 0"
+
+        return " or ".join(" and ".join(map(text, clause)) for clause in self._condition.comparisons) or "basin"
 
 
-def _smooth_walls(wall: sp.Expr) -> Condition:
-    """`wall >= 0`, with abs, min and max turned into `and` and `or`, so that `abs(x) >= 1` has two smooth walls."""
-    for term in sp.Add.make_args(wall):
-        weight, call = term.as_coeff_Mul()
-        if isinstance(call, Maximum):
-            first, second = (_smooth_walls(wall - term + weight * branch) for branch in call.args)
-            return first | second if weight > 0 else first & second
-    return Condition(((wall,),))
+def _walls_of(union: Union) -> Clauses:
+    return tuple(tuple(half.wall for half in clause) for clause in union.clauses)
 
 
-def _neighbourhood(system: System, centre: np.ndarray) -> sp.Expr:
-    """The wall of an ellipsoid about `centre` that lies well inside its basin.
+def _distinct(clauses: Clauses) -> tuple[sp.Expr, ...]:
+    return tuple(dict.fromkeys(wall for clause in clauses for wall in clause))
 
-    The shape is that of the fluctuations there, along the axes if the flow contracts that too (n terms, not n^2).
-    The radius is half the largest within which the flow is seen to point inwards across every such ellipsoid, and
-    at most a quarter of the way to the nearest start.
-    """
-    jacobian, diffusion = system.jacobian(centre), system.diffusion(centre)
-    rate = -np.linalg.eigvals(jacobian).real.max()
-    if not np.isfinite(diffusion).all() or not diffusion.any():
-        diffusion = system.diffusion(system.attractor)
-    sizes = np.diag(lyapunov(jacobian, diffusion))
-    sizes = np.where(sizes > 1e-12 * system.scales**2, sizes, system.scales**2)
-    aligned = (
-        np.linalg.eigvalsh((jacobian * sizes + (jacobian * sizes).T) / np.sqrt(np.outer(sizes, sizes))).max() < -rate
-    )
-    shape = np.linalg.cholesky(np.diag(sizes) if aligned else lyapunov(jacobian, diffusion + rate * np.diag(sizes)))
-    whiten = np.linalg.inv(shape)
-    distances = np.linalg.norm((np.vstack([system.attractor, system.starts]) - centre) @ whiten.T, axis=1)
-    if distances[0] < 1e-6:
-        raise ModelError(f"the guess leads back to {point_text(centre)}, where paths start; give another stable state")
-    if ((centre < system.bounds[:, 0]) | (centre > system.bounds[:, 1])).any():
-        raise ModelError(f"the stable state {point_text(centre)} lies outside `bounds`; change one of them")
 
-    directions = np.random.default_rng(0).normal(size=(512, system.dim))
-    directions = np.vstack([directions, (system.attractor - centre) @ whiten.T])
-    directions /= np.linalg.norm(directions, axis=1, keepdims=True)
-    radii = max(distances.min(), 1e-6) / 2 * 0.85 ** np.arange(60)
-    points = centre + radii[:, None, None] * (directions @ shape.T)
-    allowed = ((points >= system.bounds[:, 0]) & (points <= system.bounds[:, 1])).all(axis=-1)
-    outwards = (allowed & (np.sum(system.drift(points) @ whiten.T * directions, axis=-1) >= 0)).any(axis=1)
-    radius = radii[min(np.flatnonzero(outwards).max(initial=-1) + 1, len(radii) - 1)] / 2
-    offsets = [x - float(c) for x, c in zip(system.x, centre, strict=True)]
-    rows = (sp.Add(*(float(w) * d for w, d in zip(row, offsets, strict=True) if w)) for row in whiten / radius)
-    return 1 - sp.Add(*(row**2 for row in rows))
+def _level(clauses: Iterable[Iterable[sp.Expr]]) -> sp.Expr:
+    return REWRITES[sp.Max](*(REWRITES[sp.Min](*clause) for clause in clauses))

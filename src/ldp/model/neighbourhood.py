@@ -1,0 +1,53 @@
+"""The target that stands for another stable state: an ellipsoid about it."""
+
+import numpy as np
+import sympy as sp
+
+from ldp.landscape.attractors import lyapunov
+from ldp.model.display import point_text
+from ldp.model.errors import ModelError
+from ldp.model.system import System
+
+
+def neighbourhood(system: System, centre: np.ndarray) -> sp.Expr:
+    """The ellipsoid's wall."""
+    offsets = [x - float(c) for x, c in zip(system.x, centre, strict=True)]
+    rows = (
+        sp.Add(*(float(w) * d for w, d in zip(row, offsets, strict=True) if w)) for row in ellipsoid(system, centre)
+    )
+    return 1 - sp.Add(*(row**2 for row in rows))
+
+
+def ellipsoid(system: System, centre: np.ndarray) -> np.ndarray:
+    """W for the ellipsoid |W (x - centre)| <= 1, which lies well inside the basin of `centre`.
+
+    The shape is that of the fluctuations there, along the axes if the flow contracts that too (n terms, not n^2).
+    The radius is half the largest within which the flow is seen to point inwards across every such ellipsoid, and
+    at most a quarter of the way to the nearest start.
+    """
+    jacobian, diffusion = system.jacobian(centre), system.diffusion(centre)
+    rate = -np.linalg.eigvals(jacobian).real.max()
+    if not np.isfinite(diffusion).all() or not diffusion.any():
+        diffusion = system.diffusion(system.attractor)
+    sizes = np.diag(lyapunov(jacobian, diffusion))
+    sizes = np.where(sizes > 1e-12 * system.scales**2, sizes, system.scales**2)
+    aligned = (
+        np.linalg.eigvalsh((jacobian * sizes + (jacobian * sizes).T) / np.sqrt(np.outer(sizes, sizes))).max() < -rate
+    )
+    shape = np.linalg.cholesky(np.diag(sizes) if aligned else lyapunov(jacobian, diffusion + rate * np.diag(sizes)))
+    whiten = np.linalg.inv(shape)
+    distances = np.linalg.norm((np.vstack([system.attractor, system.starts]) - centre) @ whiten.T, axis=1)
+    if distances[0] < 1e-6:
+        raise ModelError(f"the guess leads back to {point_text(centre)}, where paths start; give another stable state")
+    if ((centre < system.bounds[:, 0]) | (centre > system.bounds[:, 1])).any():
+        raise ModelError(f"the stable state {point_text(centre)} lies outside `bounds`; change one of them")
+
+    directions = np.random.default_rng(0).normal(size=(512, system.dim))
+    directions = np.vstack([directions, (system.attractor - centre) @ whiten.T])
+    directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+    radii = max(distances.min(), 1e-6) / 2 * 0.85 ** np.arange(60)
+    points = centre + radii[:, None, None] * (directions @ shape.T)
+    allowed = ((points >= system.bounds[:, 0]) & (points <= system.bounds[:, 1])).all(axis=-1)
+    outwards = (allowed & (np.sum(system.drift(points) @ whiten.T * directions, axis=-1) >= 0)).any(axis=1)
+    radius = radii[min(np.flatnonzero(outwards).max(initial=-1) + 1, len(radii) - 1)] / 2
+    return whiten / radius
