@@ -7,26 +7,27 @@ from scipy.special import expi
 
 from ldp.model.system import System
 from ldp.model.targets import Target
+from ldp.pde.curves import Curves
+from ldp.pde.domain import Domain
 from ldp.pde.element import element
 from ldp.pde.galerkin import solve_on
 from ldp.pde.mesh import areas
 from ldp.pde.problem import Problem
-from ldp.pde.region import Curves, Region
 from ldp.pde.renewal import renew
 
 BOX = np.array([[-1.31, 1.23], [-1.27, 1.19]])
 
 
-def region(to, count, eps=0.25):
+def domain(to, count, eps=0.25):
     system = System(variables=["x", "y"], drift=["-x - 2*y", "2*x - y"], attractor=0)
     curves = Curves(Problem(system, Target(system, to), eps), BOX)
-    return Region(curves.background(np.array([count, count])), curves)
+    return Domain(curves.background(np.array([count, count])), curves)
 
 
 @pytest.mark.parametrize("degree", [2, 3])
 def test_tau_converges_at_twice_the_degree_on_a_curved_wall(degree):
     exact, counts = (expi(8) - np.euler_gamma - math.log(8)) / 2, np.array([24, 36, 54, 80])
-    times = np.array([solve_on(region("x^2 + y^2 >= 1", n, 1 / 8), degree, np.zeros((1, 2))).tau for n in counts])
+    times = np.array([solve_on(domain("x^2 + y^2 >= 1", n, 1 / 8), degree, np.zeros((1, 2))).tau for n in counts])
     assert np.polyfit(np.log(counts), np.log(np.abs(times / exact - 1)), 1)[0] == pytest.approx(-2 * degree, abs=0.5)
 
 
@@ -42,15 +43,15 @@ def test_tau_converges_at_twice_the_degree_on_a_curved_wall(degree):
     ],
 )
 @pytest.mark.parametrize("count", [9, 14])
-def test_curved_cells_fill_the_region(to, area, count):
-    found, shape = region(to, count), element(6)
+def test_curved_cells_fill_the_domain(to, area, count):
+    found, shape = domain(to, count), element(6)
     (xr, yr), (xs, ys) = shape.jacobians(found.nodes(shape).x)
     assert areas(found.mesh.points, found.mesh.cells).min() > 0
     assert ((xr * ys - xs * yr) @ shape.weights).sum() == pytest.approx(area, abs=1e-8)
 
 
 def test_refinement_keeps_the_mesh_conforming_and_its_angles():
-    mesh, random = region("x >= 9", 4).mesh, np.random.default_rng(0)
+    mesh, random = domain("x >= 9", 4).mesh, np.random.default_rng(0)
     for _ in range(5):
         mesh = mesh.refined(random.random(len(mesh.cells)) < 0.1)
     assert len(mesh.points) - len(mesh.edges) + len(mesh.cells) == 1

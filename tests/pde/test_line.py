@@ -10,7 +10,7 @@ from scipy.special import erf, erfcx, gamma, gammainc
 
 from ldp.model.system import System
 from ldp.model.targets import Target
-from ldp.pde.line import End, Interval, carry
+from ldp.pde.green import End, Generator, Green, carry
 from ldp.pde.solve import solve_pde
 
 SEEDED = settings(derandomize=True, deadline=None, max_examples=10, database=None)
@@ -138,21 +138,21 @@ def test_the_density_carries_the_flux_and_survives_netcdf(known, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("problem", "keys", "words"),
+    ("problem", "keys", "cause"),
     [
-        (("-x + x^2", 0, "x <= -0.5", 0.1), {}, "never come back"),
-        (("-sin(x)", 0, "x >= 5", 0.8), {}, "never come back"),
-        (("x*(1 - x)", 1, "x >= 2", 0.1), {"noise": "sqrt(x)", **ITO}, "never come back"),
-        (("x*(1 - x)", 1, "x <= 0", 0.1), {"noise": "x", **ITO}, "never reach"),
-        (("-x", 0, "x >= 2", 0.1), {"bounds": {"x": [-1, 1]}}, "never reach"),
+        (("-x + x^2", 0, "x <= -0.5", 0.1), {}, "runaway"),
+        (("-sin(x)", 0, "x >= 5", 0.8), {}, "runaway"),
+        (("x*(1 - x)", 1, "x >= 2", 0.1), {"noise": "sqrt(x)", **ITO}, "absorbed"),
+        (("x*(1 - x)", 1, "x <= 0", 0.1), {"noise": "x", **ITO}, "unreachable"),
+        (("-x", 0, "x >= 2", 0.1), {"bounds": {"x": [-1, 1]}}, "unreachable"),
         (("1 - sqrt(x)", 1, "x >= 3", 0.3), {}, "undefined"),
     ],
 )
-def test_no_finite_mean_is_explained(problem, keys, words):
+def test_no_finite_mean_is_explained(problem, keys, cause):
     result = solve(*problem, **keys)
     assert result.status == "not_applicable"
     assert np.isnan(result.tau)
-    assert words in result.note.item()
+    assert result.cause == cause
 
 
 def test_an_undefined_drift_that_paths_do_not_reach_is_harmless():
@@ -162,10 +162,11 @@ def test_an_undefined_drift_that_paths_do_not_reach_is_harmless():
 
 def test_the_cells_are_of_second_order():
     system = System(variables="x", drift="-x*log(x)", noise="x", attractor=1, **STRATONOVICH)
-    interval = Interval(system, 0.1, (End(1 - 1e-12, False), End(math.e + 1e-12, True)), np.ones(1))
+    ends = End(1 - 1e-12, absorbing=False), End(math.e + 1e-12, absorbing=True)
     counts = np.array([80, 160, 320, 640])
     with np.errstate(all="ignore"):
-        times = np.array([np.exp(interval.green(np.linspace(1, math.e, n + 1))[1]).sum() for n in counts])
+        greens = [Green(Generator(system, 0.1), np.linspace(1, math.e, n + 1), ends, np.ones(1)) for n in counts]
+        times = np.array([np.exp(green.cells).sum() for green in greens])
     errors = np.abs(times / linear(0, 1, 0.1, reflected=True) - 1)
     assert np.polyfit(np.log(counts), np.log(errors), 1)[0] == pytest.approx(-2, abs=0.05)
 

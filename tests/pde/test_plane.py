@@ -18,6 +18,7 @@ from ldp.pde.solve import solve_pde
 
 SEEDED = settings(derandomize=True, deadline=None, max_examples=5, database=None)
 WELL = "x - x^3"
+DEMOGRAPHIC = {"noise": ["sqrt(x)", "sqrt(y)"], "calculus": "ito"}
 
 
 def solve(drift, attractor, to, eps, options=None, **keys):
@@ -185,29 +186,33 @@ def test_too_small_a_first_box_is_widened(known, monkeypatch):
 def test_a_spent_budget_is_not_ok(budget):
     result = solve(spiral(1), 0, "x - 1 >= 5*abs(y)", 0.1, {"budget": budget, "rel_error": 1e-6})
     assert result.status == "unconverged"
-    assert "pde.budget" in result.note.item()
+    assert result.cause == "coarse_mesh"
     assert np.isfinite(result.tau) == (budget > 10)
 
 
 @pytest.mark.parametrize(
-    ("problem", "keys", "words"),
+    ("problem", "keys", "cause"),
     [
-        ((["-x + x^2", "-y"], 0, "x <= -0.5", 0.1), {}, "run away"),
-        ((["x*(1 - x)", "y*(1 - y)"], 1, "x >= 2", 0.2), {"noise": ["sqrt(x)", "sqrt(y)"], "calculus": "ito"}, "stick"),
+        ((["-x + x^2", "-y"], 0, "x <= -0.5", 0.1), {}, "runaway"),
+        (
+            (["x*(1 - x)", "y*(1 - y)"], 1, "x >= 2", 0.2),
+            {"noise": ["sqrt(x)", "sqrt(y)"], "calculus": "ito"},
+            "runaway",
+        ),
         ((["1 - sqrt(x)", "-y"], [1, 0], "x >= 3", 0.3), {}, "undefined"),
-        ((["-x", "-y"], 0, "x >= 2", 0.3), {"bounds": {"x": [-1, 1]}}, "no way to the target"),
-        ((["y", "-x - y"], 0, "x >= 1", 0.1), {"noise": [0, 1]}, "degenerate"),
-        ((["-x", "-2*y"], 0, "x >= 1", 0.1), {"noise": [[1], [1]]}, "degenerate"),
-        ((["-x", "-y"], 0, "x >= 1", 0.1), {"noise": "2 + sign(x - 0.5)", "calculus": "ito"}, "jumps"),
-        (([WELL, "-y"], [-1, 0], "basin", 0.1), {}, "attractor"),
-        ((["-x", "-y", "-z"], 0, "x >= 1", 0.1), {"variables": ["x", "y", "z"]}, "not 3"),
+        ((["-x", "-y"], 0, "x >= 2", 0.3), {"bounds": {"x": [-1, 1]}}, "unreachable"),
+        ((["y", "-x - y"], 0, "x >= 1", 0.1), {"noise": [0, 1]}, "degenerate_noise"),
+        ((["-x", "-2*y"], 0, "x >= 1", 0.1), {"noise": [[1], [1]]}, "degenerate_noise"),
+        ((["-x", "-y"], 0, "x >= 1", 0.1), {"noise": "2 + sign(x - 0.5)", "calculus": "ito"}, "jumping_noise"),
+        (([WELL, "-y"], [-1, 0], "basin", 0.1), {}, "no_walls"),
+        ((["-x", "-y", "-z"], 0, "x >= 1", 0.1), {"variables": ["x", "y", "z"]}, "too_many_variables"),
     ],
 )
-def test_refusals_give_the_cause(problem, keys, words):
+def test_refusals_give_the_cause(problem, keys, cause):
     result = solve(*problem, **keys)
     assert result.status == "not_applicable"
     assert np.isnan(result.tau)
-    assert words in result.note.item()
+    assert result.cause == cause
 
 
 @SEEDED

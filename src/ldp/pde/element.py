@@ -27,7 +27,8 @@ class Element:
     """Nodes come in the order: vertices, the edges that face them, interior. `shared` counts all but the interior."""
 
     def __init__(self, degree: int) -> None:
-        self.degree, self.shared = degree, 3 * degree
+        self.degree = degree
+        self.shared = 3 * degree
         lobatto = (1 + np.concatenate([[-1], roots_jacobi(degree - 1, 1, 1)[0], [1]])) / 2
         self.knots = lobatto[1:-1]
         corners = np.eye(3, dtype=int)
@@ -57,6 +58,10 @@ class Element:
 
     def at(self, points: np.ndarray) -> np.ndarray:
         return _modes(self.degree, points) @ self._to_modes
+
+    def mean(self, values: np.ndarray) -> np.ndarray:
+        """The mean over the unit triangle of values at the quadrature points, which lie along the last axis."""
+        return values @ (2 * self.weights)
 
     def jacobians(self, x: np.ndarray) -> np.ndarray:
         """d x_k / d (r, s)_a of the cells with nodes `x`, indexed [a, k, cell, quadrature point]."""

@@ -6,12 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ldp.model.system import System
+from ldp.pde.thresholds import CARRIED, DIP, POLE, QUIET_DRIFT, QUIET_NOISE, SAME_PLACE
 
 Function = Callable[[np.ndarray], np.ndarray]
-
-
-class NoAnswer(Exception):
-    """The problem has no finite mean exit time that can be computed. The message gives the cause and the remedy."""
 
 
 class Limit(NamedTuple):
@@ -35,12 +32,13 @@ def first_zero(f: Function, x: np.ndarray) -> float:
     stop = int(np.argmin(np.append(values > 0, False)))
     before, here, after = (values[:stop][part] for part in np.s_[:-2, 1:-1, 2:])
     dips = 1 + np.flatnonzero((here <= before) & (here < after) & (here < 0.9 * np.maximum(before, after)))
-    low, high, rows = x[dips - 1], x[dips + 1], np.arange(len(dips))
+    low, high = x[dips - 1], x[dips + 1]
+    rows = np.arange(len(dips))
     for _ in range(20 if len(dips) else 0):
         zoom = np.linspace(low, high, 17, axis=1)
         least = np.clip(np.argmin(f(zoom), axis=1), 1, 15)
         low, high = zoom[rows, least - 1], zoom[rows, least + 1]
-    if (zeros := np.flatnonzero(~(f(low) > 1e-10 * values[dips - 1]))).size:
+    if (zeros := np.flatnonzero(~(f(low) > DIP * values[dips - 1]))).size:
         good, bad = x[dips[zeros[0]] - 1], low[zeros[0]]
     elif stop < len(x):
         good, bad = x[max(stop - 1, 0)], x[stop]
@@ -67,13 +65,14 @@ def limit(system: System, origin: np.ndarray, axis: int, direction: int) -> Limi
 
     def regularity(position: np.ndarray) -> np.ndarray:
         outwards, variance = coefficients(position)
-        return np.where(outwards > 1e-9 * typical, variance + usual, variance) / (np.abs(outwards) + typical)
+        return np.where(outwards > CARRIED * typical, variance + usual, variance) / (np.abs(outwards) + typical)
 
     usual = system.diffusion(system.attractor)[axis, axis]
     points = ray(origin[axis], scale)
-    position, bound = first_zero(regularity, points), system.bounds[axis, (direction + 1) // 2]
-    if direction * position >= direction * bound - 2e-9 * abs(scale):
+    position = first_zero(regularity, points)
+    bound = system.bounds[axis, (direction + 1) // 2]
+    if direction * position >= direction * bound - 2 * SAME_PLACE * abs(scale):
         return Limit(float(bound), True)
     outwards, variance = coefficients(position)
-    quiet = variance < 1e-7 * usual and outwards < 1e-4 * typical
-    return Limit(position, bool(quiet or outwards < -1e7 * typical))
+    quiet = variance < QUIET_NOISE * usual and outwards < QUIET_DRIFT * typical
+    return Limit(position, bool(quiet or outwards < -POLE * typical))

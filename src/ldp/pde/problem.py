@@ -8,36 +8,52 @@ from scipy.linalg import eigh
 from ldp.model.system import System
 from ldp.model.targets import Target
 from ldp.pde.limits import Function, limit, ray
+from ldp.pde.thresholds import REACHABLE_NOISE, SAME_PLACE, STUCK_DRIFT, STUCK_NOISE
 
 
 def _limits(system: System) -> np.ndarray:
     """The bounds, drawn in to any line of constant x or y that the equations themselves let no path cross."""
     limits = system.bounds.copy()
     for axis, side in product(range(2), repeat=2):
+        direction = 2 * side - 1
         aside = system.attractor + 0.01 * system.scales * (np.arange(2) != axis)
-        first, second = (limit(system, origin, axis, 2 * side - 1) for origin in (system.attractor, aside))
-        straight = abs(first.position - second.position) < 1e-9 * system.scales[axis]
-        beyond = (system.starts[:, axis] - first.position) * (2 * side - 1) > 1e-9 * system.scales[axis]
-        if first.closed and straight and not beyond.any():
+        first = limit(system, system.attractor, axis, direction)
+        if not first.closed or first.position == limits[axis, side]:
+            continue
+        blur = SAME_PLACE * system.scales[axis]
+        straight = abs(first.position - limit(system, aside, axis, direction).position) < blur
+        beyond = (system.starts[:, axis] - first.position) * direction > blur
+        if straight and not beyond.any():
             limits[axis, side] = first.position
     return limits
 
 
+def _holds(system: System, eps: float, point: np.ndarray, axis: int) -> bool:
+    """Whether paths reach the limit of variable `axis` at `point`, and then cannot leave it, as at extinction."""
+    inwards = (system.attractor - point) * (np.arange(2) == axis)
+    on, near, far = system.diffusion(point + np.outer([0, 1e-6, 1], inwards))[:, axis, axis]
+    beside = point + 1e-12 * inwards
+    drift = system.drift(beside) + eps * system.function(system.b1)(beside)
+    pull = np.abs(system.jacobian(system.attractor)[axis]) @ system.scales
+    return bool(on < STUCK_NOISE * far and abs(drift[axis]) < STUCK_DRIFT * pull and near > REACHABLE_NOISE * far)
+
+
+def _meets_target(target: Target, limits: np.ndarray, point: np.ndarray, axis: int) -> bool:
+    """Whether the target has a point on the limit of variable `axis` through `point`."""
+    system = target.system
+    along = np.arange(2) != axis
+    line = point + np.outer([*ray(0, -1), *ray(0, 1)], along * system.scales)
+    line = line[((line >= limits[:, 0]) & (line <= limits[:, 1]))[:, 1 - axis]]
+    blur = 1e-12 * (system.attractor - point) * ~along
+    return bool(target.contains(line - blur).any() or target.contains(line + blur).any())
+
+
 def _traps(system: System, target: Target, eps: float, limits: np.ndarray) -> np.ndarray:
-    """The limits that paths reach and then cannot leave, as at extinction, and on which the target has no point."""
+    """The limits that hold paths, and on which the target has no point."""
     traps = np.zeros((2, 2), dtype=bool)
-    for axis, side in zip(*np.nonzero(np.isfinite(limits)), strict=True):
-        along, origin = np.arange(2) != axis, system.attractor
-        on = np.where(along, origin, limits[axis, side])
-        points = on + np.outer([0, 1e-6, 1], origin - on)
-        variance, drift = system.diffusion(points)[:, axis, axis], system.function(system.b + eps * system.b1)
-        pull = np.abs(system.jacobian(origin)[axis]) @ system.scales
-        stuck = variance[0] < 1e-12 * variance[2] and abs(drift(on + 1e-12 * (origin - on))[axis]) < 1e-8 * pull
-        reached = variance[1] > 1e-10 * variance[2]
-        line = on + np.outer([*ray(0, -1), *ray(0, 1)], along * system.scales) - 1e-12 * (origin - on)
-        allowed = ((line >= limits[:, 0]) & (line <= limits[:, 1]))[:, 1 - axis]
-        met = target.contains(line[allowed]) | target.contains(line[allowed] + 2e-12 * (origin - on))
-        traps[axis, side] = stuck and reached and not met.any()
+    for axis, side in np.argwhere(np.isfinite(limits)):
+        point = np.where(np.arange(2) == axis, limits[axis, side], system.attractor)
+        traps[axis, side] = _holds(system, eps, point, axis) and not _meets_target(target, limits, point, axis)
     return traps
 
 

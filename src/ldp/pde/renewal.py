@@ -2,17 +2,17 @@
 
 Rounding a row of A acts as a leak of 1e-16 per step, so a plain solve fails once u nears 1e12. Here one node in each
 well is pinned. What is left relaxes quickly, so its sparse LU is accurate. The pins form a small Markov chain, whose
-diagonal comes from A 1 = 0 and whose solution is taken in extended precision.
+diagonal comes from A 1 = 0 and which is solved without a subtraction.
 """
 
 from typing import NamedTuple
 
-import mpmath
 import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import SuperLU, splu
 
-MAX_PINS = 40
+from ldp.landscape import chains
+from ldp.pde.thresholds import LINGERING, MAX_PINS
 
 
 class Renewal(NamedTuple):
@@ -43,22 +43,47 @@ def renew(
         free = ~exits
         free[pins] = False
         lu = _factors(matrix[free][:, free].T)
-        fields = np.zeros((len(load), len(pins) + 4))
-        fields[pins, np.arange(len(pins))], fields[exits, -4], fields[edge, -3] = 1, 1, 1
-        sources = np.column_stack([-(matrix @ fields[:, :-2]), load, np.abs(matrix.diagonal())])
-        fields[free] = lu.solve(sources[free], trans="T")
-        chances, (astray, time, steps) = fields[:, :-3], fields[:, -3:].T
-        if np.abs(steps).max() < 1e10 or attempt == 3 or len(pins) >= MAX_PINS:
+        chances, astray, time, steps = _until_pinned(matrix, load, lu, free, exits, edge, pins)
+        if steps < LINGERING or attempt == 3 or len(pins) >= MAX_PINS:
             break
-        pins = np.append(pins, np.flatnonzero(free)[np.argmax(np.abs(lu.solve(np.ones(free.sum()))))])
+        occupation = np.abs(lu.solve(np.ones(free.sum())))
+        pins = np.append(pins, np.flatnonzero(free)[np.argmax(occupation)])
 
     pinned = matrix[pins]
-    gaps, visits = _chain(-pinned @ chances, load[pins] - pinned @ time, start @ chances[:, :-1])
+    rates = -pinned @ chances
+    gaps = chains.differences(rates, load[pins] - pinned @ time)
+    visits = chains.visits(rates, start @ chances[:, :-1])
+    if not (np.isfinite(gaps).all() and np.isfinite(visits).all()):
+        raise ZeroDivisionError
+
     green = np.zeros(len(load))
-    green[pins], green[free] = visits, lu.solve((start - visits @ pinned)[free])
+    green[pins] = visits
+    green[free] = lu.solve((start - visits @ pinned)[free])
     lost = np.where(edge, start - green @ matrix, 0)
     nearest = np.argmax(np.abs(chances), axis=1)
-    return Renewal(time[:, None] + chances @ gaps, nearest, green, lost, astray, pins, 1e-15 * np.abs(steps).max())
+    return Renewal(time[:, None] + chances @ gaps, nearest, green, lost, astray, pins, 1e-15 * steps)
+
+
+def _until_pinned(
+    matrix: sparse.csr_array,
+    load: np.ndarray,
+    lu: SuperLU,
+    free: np.ndarray,
+    exits: np.ndarray,
+    edge: np.ndarray,
+    pins: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
+    """For paths that stop at the first pin or exit, from each node: the chances of each pin and of the exits, the
+    chance of the edge, and the mean time. Also the most steps that the discrete process takes for that."""
+    stops = np.zeros((len(load), len(pins) + 2))
+    stops[pins, np.arange(len(pins))] = 1
+    stops[exits, -2] = 1
+    stops[edge, -1] = 1
+    sources = np.column_stack([-(matrix @ stops), load, np.abs(matrix.diagonal())])
+    fields = np.hstack([stops, np.zeros((len(load), 2))])
+    fields[free] = lu.solve(sources[free], trans="T")
+    astray, time, steps = fields[:, -3:].T
+    return fields[:, :-3], astray, time, np.abs(steps).max()
 
 
 def _factors(matrix: sparse.csc_array) -> SuperLU:
@@ -71,16 +96,3 @@ def _factors(matrix: sparse.csc_array) -> SuperLU:
         if "singular" in str(fault):
             raise ZeroDivisionError from fault
         raise
-
-
-def _chain(rates: np.ndarray, load: np.ndarray, start: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The differences u_i - u_j among the pins and the exit, which is the last column of `rates`, and the visits."""
-    if not (np.isfinite(rates).all() and np.isfinite(load).all()):
-        raise ZeroDivisionError
-    with mpmath.workdps(700):
-        generator = -mpmath.matrix(rates[:, :-1].tolist())
-        for i, row in enumerate(rates):
-            generator[i, i] = mpmath.fsum(np.delete(row, i).tolist())
-        times = [*mpmath.lu_solve(generator, load.tolist()), 0]
-        visits = mpmath.lu_solve(generator.T, start.tolist())
-        return np.array([[float(u - v) for v in times] for u in times]), np.array([float(v) for v in visits])

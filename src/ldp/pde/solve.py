@@ -3,15 +3,15 @@
 import numpy as np
 import xarray as xr
 
-from ldp.model.results import exit_time
-from ldp.model.symbolic import Step
+from ldp.model.advice import can_run, has_full_noise
+from ldp.model.findings import NO_WALLS, Finding, Refusal
+from ldp.model.results import exit_time, with_finding
 from ldp.model.system import System
 from ldp.model.targets import Target
-from ldp.pde.limits import NoAnswer
+from ldp.pde.causes import DEGENERATE_NOISE, JUMPING_NOISE, TOO_MANY_VARIABLES
 from ldp.pde.options import PdeOptions
 
 DEFAULT = PdeOptions()
-SAMPLERS = "use monte_carlo or weighted_ensemble"
 
 
 def solve_pde(
@@ -33,19 +33,18 @@ def solve_pde(
             from ldp.pde.plane import solve_plane
 
             return solve_plane(system, target, eps, options, guide)
-    except NoAnswer as cause:
-        return exit_time(eps, status="not_applicable", note=str(cause))
+    except Refusal as refusal:
+        return with_finding(exit_time(eps, status=refusal.finding.cause.status), refusal.finding)
 
 
 def _check(system: System, target: Target) -> None:
     if target.kind == "basin":
-        raise NoAnswer(
-            "the basin's edge has no equation; give `to` as a condition such as x >= 0, or as {attractor: ...}"
-        )
+        raise Refusal(Finding(NO_WALLS, "the basin's edge has no equation"))
     if system.dim > 2:
-        raise NoAnswer(f"the backward equation is solved in one or two dimensions, not {system.dim}; {SAMPLERS}")
-    a = system.diffusion(system.attractor)
-    if not np.linalg.det(a) > 1e-12 * np.prod(np.diag(a)):
-        raise NoAnswer(f"the noise is degenerate: it does not act in every direction at the attractor; {SAMPLERS}")
-    if any(entry.has(Step) for entry in system.sigma.flat) and (system.dim == 2 or system.equations.calculus != "ito"):
-        raise NoAnswer("the noise jumps, so the equation holds a delta function; write the step as a steep tanh")
+        evidence = f"the backward equation is solved in one or two dimensions, not {system.dim}"
+        raise Refusal(Finding(TOO_MANY_VARIABLES, evidence))
+    if not has_full_noise(system):
+        evidence = "the noise is degenerate: it does not act in every direction at the attractor"
+        raise Refusal(Finding(DEGENERATE_NOISE, evidence))
+    if not can_run(system, "pde"):
+        raise Refusal(Finding(JUMPING_NOISE, "the noise jumps, so the equation holds a delta function"))

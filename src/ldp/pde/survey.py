@@ -8,13 +8,13 @@ import numpy as np
 from scipy import ndimage, sparse
 from scipy.sparse.csgraph import dijkstra
 
-from ldp.pde.limits import NoAnswer
+from ldp.landscape.fixed_points import fixed_points_from
+from ldp.model.findings import UNREACHABLE, Finding, Refusal
 from ldp.pde.problem import Problem
+from ldp.pde.thresholds import MARGIN
 
 SIZE = 61
 STEPS = np.array([step for step in product(range(-3, 4), repeat=2) if gcd(*step) == 1])
-MARGIN = 16
-"""The box holds the states whose action is within this many eps of the target's."""
 
 
 class Survey(NamedTuple):
@@ -47,7 +47,7 @@ class Grid:
         length = metric[0][i, j] * dx**2 + 2 * metric[1][i, j] * dx * dy + metric[2][i, j] * dy**2
         cost = np.sqrt((px * bx + py * by)[i, j] * length) - px[i, j] * dx - py[i, j] * dy
         known = np.isfinite(cost)
-        links = origin[known], (origin + STEPS[step] @ [SIZE, 1])[known]
+        links = origin[known].astype(np.int32), (origin + STEPS[step] @ [SIZE, 1])[known].astype(np.int32)
         self.graph = sparse.csr_array((np.maximum(cost[known], 1e-300), links), shape=(SIZE**2, SIZE**2))
 
     def index(self, x: np.ndarray) -> np.ndarray:
@@ -77,14 +77,10 @@ def widened(box: np.ndarray, amounts: np.ndarray, limits: np.ndarray) -> np.ndar
 
 def _stable_points(problem: Problem, box: np.ndarray, known: np.ndarray) -> np.ndarray:
     """The stable fixed points in `box` that Newton's method finds from a lattice and from the points `known`."""
-    x, size = np.vstack([_lattice(box, 16).reshape(-1, 2), known]), np.ptp(box, axis=1)
-    for _ in range(30):
-        (u, v), ((a, b), (c, d)) = problem.drift(x).T, problem.jacobian(x).transpose(1, 2, 0)
-        step = np.column_stack([b * v - d * u, c * u - a * v]) / (a * d - b * c)[:, None]
-        x = x + step / np.maximum(1, 8 * np.abs(step / size).max(axis=1, keepdims=True))
-    found = (np.abs(step / size) < 1e-9).all(axis=1) & (a + d < 0) & (a * d > b * c)
-    x = x[found & ((x >= box[:, 0]) & (x <= box[:, 1])).all(axis=1)]
-    return x[np.unique(np.round((x - problem.attractor) / size, 5), axis=0, return_index=True)[1]]
+    guesses = np.vstack([_lattice(box, 16).reshape(-1, 2), known])
+    points, is_stable = fixed_points_from(problem.system, guesses @ problem.inverse.T)
+    z = points[is_stable] @ problem.frame.T
+    return z[((z >= box[:, 0]) & (z <= box[:, 1])).all(axis=1)]
 
 
 def _enclose(problem: Problem, box: np.ndarray, wells: np.ndarray) -> Survey:
@@ -116,10 +112,8 @@ def _enclose(problem: Problem, box: np.ndarray, wells: np.ndarray) -> Survey:
             ratio = np.clip(np.nan_to_num(np.divide(*climbs * np.ptp(crop, axis=1)), nan=1), 1 / 6, 6)
             cells = np.clip((max(finite) / eps + MARGIN) / 3, 8, 36)
             return Survey(crop, wells, np.ceil(cells * ratio ** np.array([0.5, -0.5])).astype(int))
-    raise NoAnswer(
-        "no way to the target was found: it lies past a bound or a zero of the noise, or paths run away in another "
-        "direction first. Check `to`, add that direction to it with `or`, or add reflecting `bounds`"
-    )
+    evidence = "no way to the target was found: it lies past a bound or a zero of the noise, or paths run away first"
+    raise Refusal(Finding(UNREACHABLE, evidence))
 
 
 def survey(problem: Problem, way: np.ndarray, fixed: np.ndarray) -> Survey:

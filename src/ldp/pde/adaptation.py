@@ -1,0 +1,105 @@
+"""Refine the mesh where tau is sensitive to it, and widen the box while paths leak out of it."""
+
+import numpy as np
+
+from ldp.model.findings import RUNAWAY, Finding, Refusal
+from ldp.model.findings import UNDEFINED as UNDEFINED_STATES
+from ldp.pde.curves import SIDES, Curves
+from ldp.pde.domain import UNDEFINED, Domain
+from ldp.pde.galerkin import Solution, solve_on
+from ldp.pde.options import PdeOptions
+from ldp.pde.problem import Problem
+from ldp.pde.survey import Survey, widened
+from ldp.pde.thresholds import CORNER_FACTOR, LAST_CHECK, SLOW_GAIN, STEADY_LEAK, UNDEFINED_STRIKES, WORTH_CHECKING
+
+DEGREE = 6
+"""Meshes are adapted at this degree. The answer comes from a higher one, and its error from their difference."""
+
+
+def _gain(lower: Solution, higher: Solution) -> float:
+    """The factor by which one more degree cut the doubts: under 0.1 where tau is smooth, near 0.5 at a corner."""
+    return higher.doubts.sum() / (lower.doubts.sum() + 1e-300)
+
+
+def _error(lower: Solution, higher: Solution) -> float:
+    """The difference, and the doubts in case of a chance agreement, both enlarged where convergence is slow."""
+    change = abs(lower.tau / higher.tau - 1) + higher.doubts.sum() / 2
+    error = (1 + CORNER_FACTOR * min(_gain(lower, higher), 1)) * change + higher.leaks.sum() + higher.other_error
+    return float(error) if higher.tau > 0 and error < np.inf else np.inf
+
+
+def _most_doubted(doubts: np.ndarray, goal: float) -> np.ndarray:
+    """The cells that hold 98 % of the doubt, or down to 80 % where the rest is within `goal`."""
+    doubts = np.nan_to_num(doubts, nan=1e200, posinf=1e200)
+    ranked = np.sort(doubts)
+    spared = np.clip(goal, 0.02 * ranked.sum(), 0.2 * ranked.sum())
+    return doubts >= ranked[np.searchsorted(np.cumsum(ranked), spared)]
+
+
+class Adaptation:
+    """The meshes tried for one value, within one budget. `best` is the latest checked solution."""
+
+    def __init__(self, problem: Problem, first: Survey, options: PdeOptions) -> None:
+        self.problem = problem
+        self.first = first
+        self.tolerance = options.rel_error
+        self.budget_left = options.budget
+        self.box = first.box
+        self.wells = first.wells
+        self.best: Solution | None = None
+        self.error = np.inf
+
+    def run(self) -> None:
+        """Widen the box until the error is within the tolerance, or the budget is spent."""
+        totals: list[float] = []
+        while (leaks := self._adapt()) is not None:
+            totals.append(leaks.sum())
+            leaking = leaks > self.tolerance / 30
+            box = widened(self.box, 0.4 * len(totals) * leaking, self.problem.limits)
+            persists = len(totals) > 3 and totals[-1] > totals[-4] / 2
+            if persists or (box == self.box).all():
+                evidence = "some paths run away, or stick where the noise vanishes, so the mean time may be infinite"
+                raise Refusal(Finding(RUNAWAY, evidence))
+            self.box = box
+
+    def _solve(self, domain: Domain, degree: int) -> Solution:
+        self.budget_left -= len(domain.parents)
+        found = solve_on(domain, degree, self.wells)
+        self.wells = found.wells
+        return found
+
+    def _check(self, domain: Domain, lower: Solution) -> Solution:
+        """Raise the degree by one, and by another where that pays better than a finer mesh."""
+        for degree in (DEGREE + 1, DEGREE + 2):
+            higher = self.best = self._solve(domain, degree)
+            self.error = _error(lower, higher)
+            if self.error <= self.tolerance or _gain(lower, higher) > SLOW_GAIN or higher.leaks.sum() > self.tolerance:
+                break
+            lower = higher
+        return higher
+
+    def _adapt(self) -> np.ndarray | None:
+        """Refine within the box. Returns the leak through each side if that is what keeps the error up."""
+        tolerance = self.tolerance
+        curves = Curves(self.problem, self.box)
+        mesh = curves.background(self.first.counts)
+        self.wells = self.first.wells
+        strikes = 0
+        while 2 * len((domain := Domain(mesh, curves)).parents) <= self.budget_left:
+            lower = self._solve(domain, DEGREE)
+            doubts = lower.doubts + lower.leak_doubts * (lower.leaks.sum() > tolerance / 10)
+            mesh = mesh.refined(_most_doubted(np.bincount(domain.parents, doubts, len(mesh.cells)), tolerance))
+            is_last = len(domain.parents) + 2 * len(mesh.cells) > self.budget_left
+            if not lower.doubts.sum() < (LAST_CHECK if is_last else WORTH_CHECKING * tolerance):
+                continue
+            leaks = self._check(domain, lower).leaks
+            if self.error <= tolerance:
+                break
+            steady = np.abs(leaks - lower.leaks) < STEADY_LEAK * leaks
+            if (leaks * steady)[:SIDES].sum() > tolerance / 3:
+                return leaks[:SIDES]
+            strikes += leaks[UNDEFINED] > tolerance / 2
+            if strikes == UNDEFINED_STRIKES:
+                evidence = "paths reach states where the drift or the noise is undefined"
+                raise Refusal(Finding(UNDEFINED_STATES, evidence))
+        return None

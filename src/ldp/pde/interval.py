@@ -1,0 +1,137 @@
+"""The time spent between two ends: nodes that resolve the equation, the tails past them, and extrapolation."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import logsumexp
+
+from ldp.model.findings import ABSORBED, NARROW_FEATURE, RUNAWAY, UNREACHABLE, Finding, Refusal
+from ldp.pde.green import WEIGHTS, End, Generator, Green, samples
+from ldp.pde.thresholds import BEND, DIVERGENT, FINEST, MAX_CELLS, REACHES, SPREAD
+
+CUBIC = np.array([-1, 5**0.5, -(5**0.5), 1])
+"""These weights give 0 for a parabola, but about the samples' range for a jump or a kink."""
+
+
+class Integral(NamedTuple):
+    """The integral of G with its tails, and for each end the doubt about the tail, relative to the whole."""
+
+    green: Green
+    log_tau: float
+    doubts: list[float]
+
+
+class Occupation(NamedTuple):
+    """The Green's function on the finest nodes, and its extrapolated integral."""
+
+    green: Green
+    log_tau: float
+    rel_error: float
+
+
+class Interval:
+    """The stretch between two ends, and the starts that lie in it."""
+
+    def __init__(self, generator: Generator, ends: tuple[End, End], starts: np.ndarray) -> None:
+        self.generator = generator
+        self.ends = ends
+        self.starts = starts
+        scale = generator.system.scales[0]
+        marks = [*starts, *(end.position for end in ends if np.isfinite(end.position))]
+        self.length = max(np.ptp(marks), scale * np.sqrt(generator.eps))
+        size = min(self.length, scale)
+        self.gaps = [FINEST * max(min(size, 1e5 * end.room), 1e-2 * abs(end.position)) for end in ends]
+
+    def _octaves(self, side: int, reach: int) -> np.ndarray:
+        """Points from the outermost start towards an end, each twice as near a finite end, or twice as far out."""
+        end = self.ends[side].position
+        start = self.starts[-side]
+        if np.isinf(end):
+            return start + np.copysign(self.length, end) * 2.0 ** np.arange(-10, reach + 1)
+        gap = self.gaps[side]
+        count = max(4, int(np.log2(max(abs(start - end), gap) / gap)))
+        return end + (2 * side - 1) * -gap * 2.0 ** np.arange(count)[::-1]
+
+    def _is_rough(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+        """The cells in which phi is not nearly straight or D not nearly constant, unless rounding forbids a split."""
+        slope, diffusivity = self.generator(samples(low, high))
+        width = high - low
+        rise = np.abs(slope @ WEIGHTS) * width
+        bend = np.ptp(slope, axis=1) * width
+        broken = np.abs(slope @ CUBIC) * width > 0.2 * bend + 1e-9 * (1 + rise)
+        rough = broken | (bend > BEND * np.maximum(0.3, rise)) | (np.ptp(np.log(diffusivity), axis=1) > SPREAD)
+        return rough & (width > np.maximum(1e-13 * np.abs(low), 1e-5 * min(*self.gaps, FINEST * self.length)))
+
+    def _nodes(self, octaves: list[np.ndarray]) -> np.ndarray | None:
+        """The octaves, cut up and then halved while they are rough; None if that takes too many cells."""
+        coarse = np.unique(np.clip(np.concatenate([*octaves, self.starts]), octaves[0][-1], octaves[1][-1]))
+        found = [np.unique(np.linspace(coarse[:-1], coarse[1:], 17))]
+        low, high = found[0][:-1], found[0][1:]
+        while len(low):
+            rough = self._is_rough(low, high)
+            middle = (low[rough] + high[rough]) / 2
+            found.append(middle)
+            low, high = np.append(low[rough], middle), np.append(middle, high[rough])
+            if sum(map(len, found)) > MAX_CELLS:
+                return None
+        return np.unique(np.concatenate(found))
+
+    def _integral(self, x: np.ndarray, octaves: list[np.ndarray]) -> Integral:
+        """Each tail continues the last octaves as a geometric series."""
+        green = Green(self.generator, x, self.ends, self.starts)
+        if not green.has_exit:
+            evidence = (
+                "paths never reach the target, so the mean time is infinite: a bound, a zero of the noise or the end "
+                "of the drift's domain lies before it or on its wall"
+            )
+            raise Refusal(Finding(UNREACHABLE, evidence))
+        parts = [logsumexp(green.cells)]
+        doubts = []
+        for points in octaves:
+            cuts = np.searchsorted(x, points[-4:])
+            sums = np.array([logsumexp(green.cells[min(i, j) : max(i, j)]) for i, j in pairwise(cuts)])
+            earlier, ratio = np.exp(np.diff(sums))
+            if not ratio < DIVERGENT:
+                doubts.append(np.inf if sums[-1] > -np.inf else 0.0)
+                continue
+            parts.append(sums[-1] + np.log(ratio / (1 - ratio)))
+            doubts.append(np.exp(parts[-1] - parts[0]) * min(1, abs(ratio - earlier) / (ratio * (1 - ratio) + 1e-300)))
+        return Integral(green, float(logsumexp(parts)), doubts)
+
+    def _reach_out(self, tolerance: float) -> tuple[Integral, list[np.ndarray]]:
+        """The integral on nodes that go so far towards infinite ends that the tails are known, and its octaves."""
+        found = None
+        for reach in REACHES:
+            octaves = [self._octaves(side, reach) for side in (0, 1)]
+            if (x := self._nodes(octaves)) is None:
+                break
+            found = self._integral(x, octaves), octaves
+            sides = zip(found[0].doubts, self.ends, strict=True)
+            if all(doubt < tolerance or np.isfinite(end.position) for doubt, end in sides):
+                break
+        if found is None:
+            evidence = "the drift varies too fast for the distance to the target"
+            raise Refusal(Finding(NARROW_FEATURE, evidence, remedy="add `bounds`, or use a sampler"))
+        return found
+
+    def solve(self, tolerance: float) -> Occupation:
+        """Halve the cells and extrapolate until `tolerance` is met."""
+        coarse, octaves = self._reach_out(tolerance)
+        if max(coarse.doubts) == np.inf:
+            end = self.ends[int(np.argmax(coarse.doubts))].position
+            place = f"{self.generator.system.variables[0]} = {end:.6g}"
+            evidence = f"the mean time is infinite: some paths go towards {place} and never come back"
+            raise Refusal(Finding(RUNAWAY if np.isinf(end) else ABSORBED, evidence, (end,)))
+        tail_error = sum(coarse.doubts) + FINEST
+        best = np.inf
+        while True:
+            x = coarse.green.x
+            fine = self._integral(np.insert(x, np.arange(1, len(x)), (x[:-1] + x[1:]) / 2), octaves)
+            change = fine.log_tau - coarse.log_tau
+            extrapolated = fine.log_tau + change / 3
+            error = min(abs(change), 2 * abs(extrapolated - best))
+            if error < tolerance or len(x) > MAX_CELLS:
+                return Occupation(fine.green, extrapolated, error + tail_error)
+            coarse = fine
+            best = extrapolated
