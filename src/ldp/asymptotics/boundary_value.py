@@ -87,13 +87,15 @@ def solve(
     spare: float,
     pins: dict[int, Pin],
     sizes: np.ndarray,
+    distance: float,
 ) -> tuple[PiecewisePolynomial, float] | None:
     """The orbit near `polynomial` that leaves the attractor along z = S p, and the spare unknown. None if Newton fails.
 
     The time between each two pinned nodes is free, so that a kink always falls on a node. `sizes` are those of the
-    components. An iteration costs O(steps * dim^3).
+    components, and `distance` is about how far off the guess is, relative to them. An iteration
+    costs O(steps * dim^3).
     """
-    last = 0.1
+    last = distance
     for iteration in range(45):
         # Pulling towards the present guess, ever more gently, keeps the step finite where the paths form a continuum.
         stiffness = (min(last, 0.1) ** 2 + 1e-10) * ham.slowest * sizes[ham.dim :] / sizes[: ham.dim]

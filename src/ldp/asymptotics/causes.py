@@ -26,12 +26,14 @@ SECOND_CLIMB = Cause("second_climb", "not_applicable", _NO_FORMULA)
 THROUGH_SADDLE = Cause("through_saddle", "not_applicable", _NO_FORMULA)
 QUIET_ATTRACTOR = Cause("quiet_attractor", "not_applicable", _NO_FORMULA)
 START_OUTSIDE = Cause("start_outside", "not_applicable", _NO_FORMULA)
+LEAVES_BASIN = Cause("leaves_basin", "not_applicable", _NO_FORMULA)
+NO_EDGE = Cause("no_edge", "not_applicable", "give `to` as a condition such as x >= 1")
 NO_PATH = Cause("no_path", "not_applicable", "check `to`, and that the noise can drive the system there")
 NO_ORBIT = Cause("no_orbit", "unconverged", "the path may be too stiff or too winding")
 UNSETTLED_ORBIT = Cause("unsettled_orbit", "unconverged", "the system may be very stiff or near a bifurcation")
 NO_MINIMUM = Cause("no_minimum", "unconverged", "a larger `effort` may find them")
 
-DELAYS = (WELL_BEYOND, NO_REST_BEYOND, SECOND_CLIMB)
+DELAYS = (WELL_BEYOND, NO_REST_BEYOND, SECOND_CLIMB, LEAVES_BASIN)
 """With these, the action is not the exponent of the exit time."""
 
 _EVIDENCE = {
@@ -57,6 +59,8 @@ _EVIDENCE = {
     THROUGH_SADDLE: "the path to {} runs through another saddle, and must then climb again",
     QUIET_ATTRACTOR: "the noise vanishes at the attractor {}, so paths that start there stay",
     START_OUTSIDE: "the flow from the start {} does not lead to the attractor without entering the target",
+    LEAVES_BASIN: "the path to {} leaves the basin before its end, as paths do that cross a cycle on its edge",
+    NO_EDGE: "the basin of {} seems to have no edge: the flow returns from every point that was tried",
     NO_ORBIT: "the boundary-value problem for the path to {} did not converge",
     UNSETTLED_ORBIT: "the path to {} still changes under refinement",
     NO_MINIMUM: "the path to {} is no minimum, and the lower ones beside it were not resolved",
@@ -70,7 +74,9 @@ def finding(cause: Cause, ham: Hamiltonian, z: np.ndarray, detail: str = "") -> 
     evidence = _EVIDENCE[cause].format(ham.text(z))
     if detail:
         evidence += f" ({detail})"
-    remedy = f"{cause.remedy}; otherwise use {method_names(ham.system)}"
-    if cause.remedy == _NO_FORMULA:
-        remedy = f"{cause.remedy}, so use {method_names(ham.system)}"
+    remedy = cause.remedy
+    if remedy == _NO_FORMULA:
+        remedy += f", so use {method_names(ham.system)}"
+    elif cause != NO_EDGE:
+        remedy += f"; otherwise use {method_names(ham.system)}"
     return Finding(cause, evidence, tuple(ham.unscaled(z).tolist()), remedy)

@@ -6,7 +6,7 @@ from enum import Enum, auto
 
 import numpy as np
 
-from ldp.asymptotics import applicability, causes, thresholds
+from ldp.asymptotics import applicability, causes, edges, thresholds
 from ldp.asymptotics.boundary_value import AtSaddle, OnWall
 from ldp.asymptotics.crossings import Crossing
 from ldp.asymptotics.hamiltonian import Hamiltonian, ScaledTarget
@@ -125,6 +125,8 @@ class Channels:
             return Verdict.OPEN
 
         cause = crossing.cause or applicability.of_solution(ham, solution)
+        if self._leaves_basin(orbit):
+            cause = causes.LEAVES_BASIN
         channel = self._orbit_channel(solution, crossing.regime, cause)
         is_isolated = channel.status == "ok" and not solution.is_soft
         verdict = Verdict.SETTLED if cause or is_isolated else Verdict.OPEN
@@ -148,6 +150,11 @@ class Channels:
             if max(action_gap, shape_gap) < max(blur, found.blur):
                 return found
         return None
+
+    def _leaves_basin(self, orbit: Orbit) -> bool:
+        """Only the lowest channels are checked. On a line, no orbit passes a fixed point."""
+        is_lowest = orbit.action < self.least * (1 + ROUGH)
+        return is_lowest and self.ham.dim > 1 and edges.point_outside(self.ham, orbit) is not None
 
     def _enters_early(self, path: np.ndarray, margin: float) -> bool:
         return bool(self.target.depth(path).max() > margin * norm(path[-1]))

@@ -32,7 +32,7 @@ def over_saddle(ham: Hamiltonian, target: ScaledTarget, saddle: Saddle) -> Cross
     """None if the flow from the saddle returns to the attractor on both sides, without entering the target."""
     away = saddle.branches[0]
     if target.kind == "basin":
-        return Crossing("separatrix", away.stretch())
+        return None if away.fate == "home" else Crossing("separatrix", away.stretch())
     if target.depth(saddle.z) > -NEAR * norm(saddle.z):
         return Crossing("separatrix", saddle.z[None])
     for branch in saddle.branches:

@@ -66,7 +66,7 @@ class Exits:
 
     def _to_saddles(self, saddles: list[Saddle], leaving: list[Polygon], least_on_wall: float) -> list[_Candidate]:
         """The local minima to each saddle that a whole path comes near, or that one trial shows to be within reach."""
-        trials = [self.search.between(self.ham.origin, saddle.z) for saddle in saddles]
+        trials = [self.search.trial(saddle.z) for saddle in saddles]
         least = min([least_on_wall, *(trial.action for trial in trials if trial)])
         reach = 2 * COMPETITIVE * max(least, self.whole_action)
         candidates = []
@@ -120,8 +120,8 @@ class Exits:
             self._offer(_Candidate(LocalMinimum([polygon])))
         elif self._stays_inside_up_to_quiet_wall(polygon):
             self.channels.offer_without_orbit(polygon, Crossing("boundary", z[None], causes.QUIET_WALL))
-        else:
-            polygon, beyond = whole_paths.to_edge(ham, self.target, polygon)
+        elif to_edge := whole_paths.to_edge(ham, self.target, polygon):
+            polygon, beyond = to_edge
             crossing = crossings.over_cycle(ham, self.target, beyond)
             self.channels.offer_without_orbit(polygon, crossing, below=least * (1 - ROUGH / 4))
 

@@ -1,11 +1,12 @@
 """The `refined` method: every competitive way from the attractor to the target, with its barrier and prefactor."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 import xarray as xr
 
-from ldp.asymptotics import causes, stored, wells
+from ldp.asymptotics import causes, continuation, stored, wells
 from ldp.asymptotics.exits import Exits
 from ldp.asymptotics.hamiltonian import Hamiltonian, ScaledTarget
 from ldp.asymptotics.options import RefinedOptions
@@ -21,16 +22,42 @@ from ldp.model.targets import Target
 _DEFAULT = RefinedOptions()
 
 
-def find_instanton(system: System, target: Target, options: RefinedOptions = _DEFAULT) -> xr.Dataset:
+def find_instanton(
+    system: System, target: Target, options: RefinedOptions = _DEFAULT, neighbours: Sequence[xr.Dataset] = ()
+) -> xr.Dataset:
     """Barrier, prefactor, regime and paths of the exit, in the limit of weak noise.
 
     It needs no network and no grid, and its cost grows as dim^3. Choose it in any dimension once the barrier is
     several times eps; `times.asymptotic_time` turns the result into a time.
+
+    In a sweep, `neighbours` are the results at the nearest finished points on either side. Their paths are continued,
+    and the full search is made only if something may have changed. The numbers are the same either way.
     """
     with np.errstate(all="ignore"):  # trial points may overflow, or lie where the drift is undefined
         ham = Hamiltonian(system)
-        search = Search(ham, Landscape(ham, options.effort))
-        return _result(Exits(search, ScaledTarget(ham, target), options))
+        neighbours = [neighbour for neighbour in neighbours if continuation.is_usable(neighbour, ham)]
+        if exits := _thin_search(ham, target, options, neighbours):
+            return _result(exits)
+        scaled = ScaledTarget(ham, target)
+        landscape = Landscape(ham, options.effort)
+        paths = continuation.continued_paths(ham, scaled, landscape, neighbours)
+        return _result(Exits(Search(ham, landscape, [path for path in paths if path]), scaled, options))
+
+
+def _thin_search(
+    ham: Hamiltonian, target: Target, options: RefinedOptions, neighbours: Sequence[xr.Dataset]
+) -> Exits | None:
+    """None unless every channel of both neighbours goes on, and nothing else turns up."""
+    if not (continuation.are_alike(neighbours) and continuation.lies_between(ham, target, neighbours)):
+        return None
+    scaled = ScaledTarget(ham, target)
+    landscape = Landscape(ham, options.effort)
+    paths = continuation.continued_paths(ham, scaled, landscape, neighbours)
+    continued = [path for path in paths if path]
+    if len(continued) < len(paths):
+        return None
+    exits = Exits(Search(ham, landscape, continued, is_thin=True), scaled, options)
+    return exits if continuation.confirms(exits.channels, neighbours[0]) else None
 
 
 def _result(exits: Exits) -> xr.Dataset:
@@ -46,7 +73,8 @@ def _result(exits: Exits) -> xr.Dataset:
             gap = depth, causes.finding(SIDE_WELL, ham, well)
     result = exit_dataset(ham.system, [with_path(ham, each) for each in found], finding=finding, gap=gap)
     orbits = [each.solution.orbit if each.solution else None for each in found]
-    return result.assign(stored.variables(ham, orbits, exits.search.landscape.points))
+    continued = xr.Variable((), exits.search.is_thin, {"long_name": "whether the neighbours spared the full search"})
+    return result.assign(stored.variables(ham, orbits, exits.search.landscape.points) | {"continued": continued})
 
 
 def _overruling(exits: Exits) -> Finding | None:
@@ -62,7 +90,13 @@ def _overruling(exits: Exits) -> Finding | None:
                 return causes.finding(causes.START_OUTSIDE, ham, start)
     if channels.lowest_non_minimum and channels.lacks_lowest():
         return causes.finding(causes.NO_MINIMUM, ham, channels.lowest_non_minimum.end)
+    if exits.target.kind == "basin" and not channels.found and not _has_edge(exits):
+        return causes.finding(causes.NO_EDGE, ham, ham.origin)
     has_barrier = any(found.channel.is_barrier for found in channels.found)
     if not channels.found or not (exits.whole_paths or has_barrier):
         return causes.finding(causes.NO_PATH, ham, ham.origin)
     return None
+
+
+def _has_edge(exits: Exits) -> bool:
+    return any(saddle.branches[0].fate != "home" for saddle in exits.search.landscape.saddles)

@@ -11,6 +11,7 @@ from ldp.asymptotics.boundary_value import AtPoint, AtSaddle, Ending, OnWall, Pi
 from ldp.asymptotics.collocation import GAUSS, PiecewisePolynomial, stage_times
 from ldp.asymptotics.hamiltonian import Hamiltonian, Surfaces
 from ldp.asymptotics.polygon import Polygon, signature
+from ldp.asymptotics.thresholds import MESH_TOLERANCES
 from ldp.landscape.basins import along_edge, first_outside
 from ldp.landscape.flow import settled
 from ldp.landscape.points import norm
@@ -133,6 +134,7 @@ def _adapted(
     n, most = ham.dim, max(300, min(8000, 2_000_000 // ham.dim**2))
     for attempt in range(12):
         sizes = _sizes(guess(mesh), action)
+        distance = MESH_TOLERANCES[0] if isinstance(guess, PiecewisePolynomial) else 0.1
         longer_guess, longer = _with_tails(ham, guess, mesh, ending, sizes, closeness(tolerance))
         longer, kinks = _on_kinks(ham, longer_guess, longer, sizes)
         pins = {node: _pin(ham.kinks, k) for node, k in kinks.items()}
@@ -143,7 +145,7 @@ def _adapted(
         if not pins:
             busiest = int(np.argmax(ham.power(polynomial.nodes[:, :n], polynomial.nodes[:, n:])))
             pins[busiest] = _plane(polynomial.nodes[busiest, :n], polynomial.nodes[busiest, n:])
-        if len(longer) > most or not (solved := solve(ham, polynomial, ending, spare, pins, sizes)):
+        if len(longer) > most or not (solved := solve(ham, polynomial, ending, spare, pins, sizes, distance)):
             return None
         polynomial, spare = solved
         costs = step_costs(ham, polynomial)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 from itertools import chain
 
 import numpy as np
@@ -18,6 +18,8 @@ from ldp.landscape.points import norm
 from ldp.landscape.search import Landscape
 
 _MOST_TWINS = 8
+_THIN_TRIALS = 3
+"""A straight start, and a pair that bends in opposite ways."""
 
 
 @dataclass
@@ -62,16 +64,33 @@ class Search:
 
     ham: Hamiltonian
     landscape: Landscape
+    continued: Sequence[Polygon] = ()
+    """Local minima that were continued from the neighbouring points of a sweep."""
+    is_thin: bool = False
+    """Whether the neighbours vouch for the rest, so that few starts are needed except to a new saddle."""
 
     def to_point(self, goal: np.ndarray, hints: Sequence[np.ndarray] = ()) -> list[LocalMinimum]:
         """The local minima of the action from the attractor to `goal`. `hints` are polygons to start from as well."""
+        known = self._continued_to(goal)
+        is_saddle = any(np.array_equal(goal, saddle.z) for saddle in self.landscape.saddles)
+        trials = self._trials
+        if self.is_thin and (known or not is_saddle):
+            trials = min(trials, _THIN_TRIALS)
         hinted: list[Start] = [(nodes, None) for nodes in hints]
-        return self._minima(chain(hinted, starts.to_point(self.ham, self.landscape, goal)), len(hints) + self._trials)
+        return self._minima(known, chain(hinted, starts.to_point(self.ham, self.landscape, goal)), len(hints) + trials)
 
     def to_walls(self, target: ScaledTarget, clause: list[int]) -> list[LocalMinimum]:
         """The local minima of the action from the attractor to one clause of the target."""
+        known = [polygon for polygon in self.continued if polygon.end and polygon.end.clause == clause]
         trials = self._trials * (3 if self.ham.dim <= 8 else 1)
-        return self._minima(starts.to_walls(self.ham, self.landscape, target, clause), trials)
+        if self.is_thin:
+            trials = _THIN_TRIALS
+        return self._minima(known, starts.to_walls(self.ham, self.landscape, target, clause), trials)
+
+    def trial(self, goal: np.ndarray) -> Polygon | None:
+        """One local minimum of the action from the attractor to `goal`."""
+        known = self._continued_to(goal)
+        return min(known, key=lambda polygon: polygon.action) if known else self.between(self.ham.origin, goal)
 
     def between(self, well: np.ndarray, goal: np.ndarray, end: End | None = None) -> Polygon | None:
         """One local minimum of the action from a stable fixed point to any point."""
@@ -93,18 +112,22 @@ class Search:
                 return point
         return None
 
+    def _continued_to(self, goal: np.ndarray) -> list[Polygon]:
+        return [polygon for polygon in self.continued if not polygon.end and np.array_equal(polygon.nodes[-1], goal)]
+
     @property
     def _trials(self) -> int:
         return 1 if self.ham.dim == 1 else (1 + 2 * min(self.ham.dim, 3)) * self.landscape.effort
 
-    def _minima(self, candidates: Iterable[Start], trials: int) -> list[LocalMinimum]:
+    def _minima(self, known: list[Polygon], candidates: Iterable[Start], trials: int) -> list[LocalMinimum]:
         """Each further minimum that avoids other fixed points buys five more starts: k need about 5 k to be seen."""
-        found: list[LocalMinimum] = []
+        found: list[LocalMinimum] = reduce(_including, known, [])
+        expected = max(len(found), 1) if self.is_thin else 1
         for done, (nodes, end) in enumerate(candidates, 1):
             if polygon := relax(self.ham, nodes, end, partial(_is_known, found)):
                 found = _including(found, polygon)
             direct = sum(not self.waypoint(minimum.lowest, BESIDE) for minimum in found)
-            bought = 5 * self.landscape.effort * max(direct - 1, 0)
+            bought = 5 * self.landscape.effort * max(direct - expected, 0)
             if done >= min(trials + bought, 5 * trials):
                 break
         return found

@@ -28,6 +28,7 @@ def variables(ham: Hamiltonian, orbits: Sequence[Orbit | None], points: Sequence
         "orbit_time": (along, padded[..., 0], "times of the orbit's nodes and Gauss points"),
         "orbit_offset": ((*along, "variable"), z * ham.scales, "the orbit's offset from the attractor"),
         "orbit_momentum": ((*along, "variable"), p / ham.scales, "the orbit's momentum"),
+        "parameter_values": ("parameter_index", ham.system.parameter_values, "values of the parameters"),
         "fixed_points": (("fixed_point", "variable"), places, "fixed points met"),
         "unstable_directions": ("fixed_point", [point.unstable for point in points], "unstable directions"),
     }

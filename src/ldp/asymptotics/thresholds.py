@@ -62,6 +62,18 @@ ARRIVED_LOST = 1e-2
 UNREAL = 0.3
 """If this share of a polygon's action is paid to the noise that was added, the true noise cannot drive that path."""
 
+# The basin's edge.
+INWARD = 1e-4
+"""An orbit is outside the basin only if it is so by this fraction of its size: 100 times the error of the flow."""
+PATIENCE = 4
+"""A trajectory has left the basin if it is still away after it has been followed so many more times."""
+
+# Sweeps. Changes of the drift, the noise and the walls are relative to their sizes at the same point.
+OVERSHOOT = 0.02
+"""A model lies between its neighbours if it is nowhere further outside their range: about the error of a polygon."""
+FAR_APART = 0.5
+"""Neighbours that differ anywhere by more than this say too little about the points between them."""
+
 # How well a polygon alone gives the barrier.
 CYCLE_ERROR = 1e-4
 """The least error claimed for a polygon onto a cycle, which it approaches in too few turns."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ldp.asymptotics import applicability
+from ldp.asymptotics import applicability, edges
 from ldp.asymptotics.hamiltonian import Hamiltonian, ScaledTarget
 from ldp.asymptotics.minimum_action import relax
 from ldp.asymptotics.polygon import Polygon
@@ -26,6 +26,7 @@ def find(search: Search, target: ScaledTarget) -> list[LocalMinimum]:
         minima = search.to_point(target.centre)
     else:
         goals = sorted(landscape.outside(), key=norm)[: 3 * landscape.effort]
+        goals = [z for z in goals if edges.has_left(search.ham, follow(search.ham, z))]
         polygons = [minimum.lowest for goal in goals for minimum in search.to_point(goal)]
         minima = [LocalMinimum([_downhill(search.ham, polygon)]) for polygon in polygons]
     for minimum in minima:
@@ -34,14 +35,16 @@ def find(search: Search, target: ScaledTarget) -> list[LocalMinimum]:
     return sorted(minima, key=lambda minimum: minimum.action)
 
 
-def to_edge(ham: Hamiltonian, target: ScaledTarget, polygon: Polygon) -> tuple[Polygon, Trajectory]:
+def to_edge(ham: Hamiltonian, target: ScaledTarget, polygon: Polygon) -> tuple[Polygon, Trajectory] | None:
     """The polygon with as long as it likes to approach the basin's edge, and the flow onwards from its end.
 
     Crossing a cycle costs least after many turns, and a local minimum does not gain turns by itself. The flow from a
-    point very near the edge supplies them.
+    point very near the edge supplies them. None if that flow returns in the end, so that the edge was an illusion.
     """
     node = first_outside(ham, polygon.nodes)
     beyond = along_edge(ham, polygon.nodes[node - 1], polygon.nodes[node])
+    if not edges.has_left(ham, beyond):
+        return None
     turns = beyond.stretch(30)
     near = (norm(turns) <= 1.2 * norm(polygon.nodes).max()) & (target.depth(turns) < 0)
     count = max(int(np.logical_and.accumulate(near).sum()), 1)
