@@ -34,8 +34,10 @@ LIMIT = _REGIME | {"paths": Column("number of paths of least action", whole=True
 
 def _instanton(context: "Context") -> "xr.Dataset":
     from ldp.asymptotics.instanton import find_instanton
+    from ldp.engine.failure import has_failed
 
-    result = find_instanton(context.system, context.target, context.options(RefinedOptions))
+    neighbours = [hint for hint in context.hints.all() if not has_failed(hint)]
+    result = find_instanton(context.system, context.target, context.options(RefinedOptions), neighbours)
     return result.assign(target=((), repr(context.target), {"long_name": "the set that paths enter"}))
 
 
