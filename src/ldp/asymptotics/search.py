@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
-from itertools import chain
+from itertools import chain, islice
 
 import numpy as np
 
@@ -18,8 +18,8 @@ from ldp.landscape.points import norm
 from ldp.landscape.search import Landscape
 
 _MOST_TWINS = 8
-_THIN_TRIALS = 3
-"""A straight start, and a pair that bends in opposite ways."""
+_THIN_WALL_TRIALS = 3
+"""The start that is best for the linearised system, and a pair that aims in opposite directions."""
 
 
 @dataclass
@@ -72,19 +72,22 @@ class Search:
     def to_point(self, goal: np.ndarray, hints: Sequence[np.ndarray] = ()) -> list[LocalMinimum]:
         """The local minima of the action from the attractor to `goal`. `hints` are polygons to start from as well."""
         known = self._continued_to(goal)
-        is_saddle = any(np.array_equal(goal, saddle.z) for saddle in self.landscape.saddles)
+        fresh = starts.to_point(self.ham, self.landscape, goal)
         trials = self._trials
-        if self.is_thin and (known or not is_saddle):
-            trials = min(trials, _THIN_TRIALS)
+        if self.is_thin and known:
+            fresh = islice(fresh, 1, None)  # the pair that bends; the straight start is left to the whole path
+            trials = min(trials, 2)
+        elif self.is_thin and not any(np.array_equal(goal, saddle.z) for saddle in self.landscape.saddles):
+            trials = 1
         hinted: list[Start] = [(nodes, None) for nodes in hints]
-        return self._minima(known, chain(hinted, starts.to_point(self.ham, self.landscape, goal)), len(hints) + trials)
+        return self._minima(known, chain(hinted, fresh), len(hints) + trials)
 
     def to_walls(self, target: ScaledTarget, clause: list[int]) -> list[LocalMinimum]:
         """The local minima of the action from the attractor to one clause of the target."""
         known = [polygon for polygon in self.continued if polygon.end and polygon.end.clause == clause]
         trials = self._trials * (3 if self.ham.dim <= 8 else 1)
         if self.is_thin:
-            trials = _THIN_TRIALS
+            trials = _THIN_WALL_TRIALS
         return self._minima(known, starts.to_walls(self.ham, self.landscape, target, clause), trials)
 
     def trial(self, goal: np.ndarray) -> Polygon | None:
