@@ -86,7 +86,7 @@ def shade_target(axes: Axes, target: Target, box: np.ndarray) -> None:
             axes.fill_between(x, 0, 1, where=inside, transform=across, color=PALE, lw=0, label="target", zorder=0)
         return
     points = mesh(box, 200)
-    level = np.ma.masked_invalid(target.system.function(target.level)(points))
+    level = np.ma.masked_invalid(target.system.function(target.outline)(points))
     if level.max() > 0:
         axes.contourf(*points.transpose(2, 0, 1), level, [0, np.inf], colors=[INK], alpha=0.09, zorder=0)
         axes.contour(*points.transpose(2, 0, 1), level, [0], colors=[INK], linestyles=":", linewidths=0.9)

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
+from matplotlib.colors import to_hex
 
 COLOURS = ["#0173b2", "#de8f05", "#029e73", "#d55e00", "#cc78bc", "#ca9161"]
 """The first six of seaborn's `colorblind` palette."""
@@ -57,6 +58,6 @@ def method_style(method: str) -> dict[str, Any]:
     return METHODS.get(method, {"label": method, "color": PURPLE, "marker": "^", "linestyle": "none"})
 
 
-def shades(count: int, colormap: str = "plasma") -> np.ndarray:
+def shades(count: int, colormap: str = "plasma") -> list[str]:
     """Colours for ordered curves, from light to dark, and all dark enough for white paper."""
-    return colormaps[colormap](np.linspace(0.05, 0.78, count)[::-1])
+    return [to_hex(colormaps[colormap](place)) for place in np.linspace(0.05, 0.78, count)[::-1]]
