@@ -4,7 +4,7 @@ import numpy as np
 
 from ldp.asymptotics.hamiltonian import Hamiltonian
 from ldp.model.advice import method_names
-from ldp.model.findings import SIDE_WELL, Cause, Finding
+from ldp.model.findings import NARROW_FEATURE, SIDE_WELL, Cause, Finding
 
 _NO_FORMULA = "the prefactor formula does not apply"
 
@@ -27,6 +27,7 @@ THROUGH_SADDLE = Cause("through_saddle", "not_applicable", _NO_FORMULA)
 QUIET_ATTRACTOR = Cause("quiet_attractor", "not_applicable", _NO_FORMULA)
 START_OUTSIDE = Cause("start_outside", "not_applicable", _NO_FORMULA)
 LEAVES_BASIN = Cause("leaves_basin", "not_applicable", _NO_FORMULA)
+SHORTCUT = Cause("shortcut", "not_applicable", "widen the feature if the model allows")
 NO_EDGE = Cause("no_edge", "not_applicable", "give `to` as a condition such as x >= 1")
 NO_PATH = Cause("no_path", "not_applicable", "check `to`, and that the noise can drive the system there")
 NO_ORBIT = Cause("no_orbit", "unconverged", "the path may be too stiff or too winding")
@@ -60,10 +61,12 @@ _EVIDENCE = {
     QUIET_ATTRACTOR: "the noise vanishes at the attractor {}, so paths that start there stay",
     START_OUTSIDE: "the flow from the start {} does not lead to the attractor without entering the target",
     LEAVES_BASIN: "the path to {} leaves the basin before its end, as paths do that cross a cycle on its edge",
+    SHORTCUT: "a lower path runs along a feature of the drift at {}, which is too narrow to be resolved",
     NO_EDGE: "the basin of {} seems to have no edge: the flow returns from every point that was tried",
     NO_ORBIT: "the boundary-value problem for the path to {} did not converge",
     UNSETTLED_ORBIT: "the path to {} still changes under refinement",
     NO_MINIMUM: "the path to {} is no minimum, and the lower ones beside it were not resolved",
+    NARROW_FEATURE: "the drift or the noise has a feature at {} that is too narrow for the path through it",
     SIDE_WELL: "paths can reach the well at {} without entering the target, and the time spent there counts",
     NO_PATH: "no path of finite action leads from {} to the target through places where the drift is defined",
 }
@@ -77,6 +80,6 @@ def finding(cause: Cause, ham: Hamiltonian, z: np.ndarray, detail: str = "") -> 
     remedy = cause.remedy
     if remedy == _NO_FORMULA:
         remedy += f", so use {method_names(ham.system)}"
-    elif cause != NO_EDGE:
+    elif cause not in (NO_EDGE, NARROW_FEATURE):
         remedy += f"; otherwise use {method_names(ham.system)}"
     return Finding(cause, evidence, tuple(ham.unscaled(z).tolist()), remedy)

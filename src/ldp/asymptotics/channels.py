@@ -6,7 +6,7 @@ from enum import Enum, auto
 
 import numpy as np
 
-from ldp.asymptotics import applicability, causes, edges, thresholds
+from ldp.asymptotics import applicability, causes, edges, narrow, thresholds
 from ldp.asymptotics.boundary_value import AtSaddle, OnWall
 from ldp.asymptotics.crossings import Crossing
 from ldp.asymptotics.hamiltonian import Hamiltonian, ScaledTarget
@@ -19,7 +19,7 @@ from ldp.asymptotics.result import Channel
 from ldp.asymptotics.thresholds import KNOWN, ROUGH, SAME_ORBIT
 from ldp.landscape.points import norm
 from ldp.landscape.search import Saddle
-from ldp.model.findings import Cause
+from ldp.model.findings import NARROW_FEATURE, Cause
 
 
 class Verdict(Enum):
@@ -98,18 +98,24 @@ class Channels:
         if crossing.suspect and polygon.action > self.least * (1 + ROUGH):
             return Verdict.SETTLED
         cause = applicability.of_polygon(self.ham, polygon, crossing.cause or crossing.suspect)
+        verdict = Verdict.SETTLED if cause else Verdict.OPEN
+        if self._twin(polygon.action, polygon.signature, 2 * ROUGH, polygon):
+            return verdict
         polygon, channel = self._polygon_channel(polygon, cause or causes.NO_ORBIT)
+        if channel.is_barrier and (features := self._hidden(polygon.nodes, crossing, KNOWN * channel.action)):
+            channel = self._obscured(channel.action, polygon.nodes[-1], features)
         if not cause and not polygon.converged:
             below = self.least
         if channel.action < below and not self._twin(channel.action, polygon.signature, 2 * ROUGH, polygon):
             self.found.append(Found(channel, polygon, crossing, None, polygon.signature, 2 * ROUGH))
-        return Verdict.SETTLED if cause else Verdict.OPEN
+        return verdict
 
     def _offer_orbit(self, polygon: Polygon, first: Orbit, crossing: Crossing) -> Verdict:
         ham = self.ham
         twin = self._twin(first.action, first.signature(ham), SAME_ORBIT, polygon)
         if twin and twin.channel.status != "unconverged":
             return twin.verdict
+        first = narrow.resolved(ham, first, self.options.barrier_tolerance)
         solution = converge(ham, first, crossing.regime, self.options)
         if crossing.suspect and not solution.prefactor_error < self.options.prefactor_tolerance:
             return self.offer_without_orbit(polygon, crossing)
@@ -125,6 +131,9 @@ class Channels:
             return Verdict.OPEN
 
         cause = crossing.cause or applicability.of_solution(ham, solution)
+        if features := self._hidden(orbit.points, crossing, self.options.barrier_tolerance * orbit.action):
+            channel = self._obscured(orbit.action, orbit.end, features)
+            return self._keep(Found(channel, polygon, crossing, solution, orbit.signature(ham), ROUGH))
         if self._leaves_basin(orbit):
             cause = causes.LEAVES_BASIN
         channel = self._orbit_channel(solution, crossing.regime, cause)
@@ -151,6 +160,17 @@ class Channels:
                 return found
         return None
 
+    def _hidden(self, path: np.ndarray, crossing: Crossing, least_action: float) -> list[np.ndarray]:
+        """Where narrow features hide between the points of a path, or bar the flow onwards from its end."""
+        features = narrow.hidden(self.ham, path, least_action)
+        if self.target.kind != "basin":
+            features += narrow.barring(self.ham, crossing.descent)
+        return [self.ham.scaled(feature.point) for feature in features]
+
+    def _obscured(self, action: float, end: np.ndarray, features: list[np.ndarray]) -> Channel:
+        finding = causes.finding(NARROW_FEATURE, self.ham, features[0])
+        return Channel(action, self.ham.unscaled(end), is_barrier=False, finding=finding)
+
     def _leaves_basin(self, orbit: Orbit) -> bool:
         """Only the lowest channels are checked. On a line, no orbit passes a fixed point."""
         is_lowest = orbit.action < self.least * (1 + ROUGH)
@@ -162,10 +182,13 @@ class Channels:
     def _polygon_channel(self, polygon: Polygon, cause: Cause) -> tuple[Polygon, Channel]:
         """The polygon, made finer, and its channel: with a barrier if that could be had, and no prefactor."""
         is_delayed = cause in causes.DELAYS
-        tolerance = KNOWN if is_delayed else self.options.barrier_tolerance
+        is_higher = polygon.action > self.least * (1 + ROUGH)
+        tolerance = KNOWN if is_delayed or is_higher else self.options.barrier_tolerance
         polygon, action, error = action_alone(self.ham, polygon, tolerance, cause)
         is_barrier = error < KNOWN and not is_delayed
-        detail = f"the barrier is good to about {error:.0e}" if is_barrier and error > tolerance else ""
+        detail = (
+            f"the barrier is good to about {error:.0e}" if is_barrier and error > self.options.barrier_tolerance else ""
+        )
         end = polygon.nodes[-1]
         return polygon, Channel(
             action if error < KNOWN else polygon.action,

@@ -6,14 +6,16 @@ from collections.abc import Sequence
 import numpy as np
 import xarray as xr
 
-from ldp.asymptotics import causes, continuation, stored, wells
+from ldp.asymptotics import causes, continuation, narrow, stored, thresholds, wells
 from ldp.asymptotics.exits import Exits
 from ldp.asymptotics.hamiltonian import Hamiltonian, ScaledTarget
 from ldp.asymptotics.options import RefinedOptions
 from ldp.asymptotics.paths import with_path
+from ldp.asymptotics.polygon import Polygon
 from ldp.asymptotics.result import exit_dataset
 from ldp.asymptotics.search import Search
 from ldp.landscape.flow import follow
+from ldp.landscape.points import norm
 from ldp.landscape.search import Landscape
 from ldp.model.findings import SIDE_WELL, Finding
 from ldp.model.system import System
@@ -37,11 +39,11 @@ def find_instanton(
         ham = Hamiltonian(system)
         neighbours = [neighbour for neighbour in neighbours if continuation.is_usable(neighbour, ham)]
         if exits := _thin_search(ham, target, options, neighbours):
-            return _result(exits)
+            return _result(exits, target)
         scaled = ScaledTarget(ham, target)
         landscape = Landscape(ham, options.effort)
         paths = continuation.continued_paths(ham, scaled, landscape, neighbours)
-        return _result(Exits(Search(ham, landscape, [path for path in paths if path]), scaled, options))
+        return _result(Exits(Search(ham, landscape, [path for path in paths if path]), scaled, options), target)
 
 
 def _thin_search(
@@ -60,10 +62,10 @@ def _thin_search(
     return exits if continuation.confirms(exits.channels, neighbours[0]) else None
 
 
-def _result(exits: Exits) -> xr.Dataset:
+def _result(exits: Exits, target: Target) -> xr.Dataset:
     ham = exits.ham
     found = sorted(exits.channels.found, key=lambda found: found.channel.action)
-    finding = _overruling(exits)
+    finding = _overruling(exits) or _too_narrow(ham, target, found[0].polygon)
     gap: tuple[float, Finding | None] = (math.inf, None)
     if not finding and exits.target.kind != "basin" and found[0].channel.is_barrier:
         depth, well = wells.deepest(exits.search, exits.target)
@@ -96,6 +98,14 @@ def _overruling(exits: Exits) -> Finding | None:
     if not channels.found or not (exits.whole_paths or has_barrier):
         return causes.finding(causes.NO_PATH, ham, ham.origin)
     return None
+
+
+def _too_narrow(ham: Hamiltonian, target: Target, lowest: Polygon) -> Finding | None:
+    """A part of the target or a feature of the drift that may hold a lower channel than the search can find."""
+    if (place := narrow.shortcut(ham, lowest)) is not None:
+        return causes.finding(causes.SHORTCUT, ham, place)
+    length = float(norm(lowest.sides * ham.scales).sum())
+    return target.finding(thresholds.THIN_TARGET * length)
 
 
 def _has_edge(exits: Exits) -> bool:

@@ -107,6 +107,23 @@ def refined(ham: Hamiltonian, orbit: Orbit, tolerance: float) -> Orbit | None:
     return _adapted(ham, orbit.polynomial, mesh, orbit.ending, orbit.spare, orbit.action, tolerance)
 
 
+def with_nodes(ham: Hamiltonian, orbit: Orbit, times: np.ndarray) -> Orbit | None:
+    """The orbit, solved again with further nodes at these times."""
+    mesh = np.union1d(orbit.polynomial.times, times)
+    return _adapted(ham, orbit.polynomial, mesh, orbit.ending, orbit.spare, orbit.action, MESH_TOLERANCES[0])
+
+
+def nudged(ham: Hamiltonian, orbit: Orbit, ending: Ending) -> Orbit | None:
+    """The orbit of a slightly changed system, on the same mesh, so that differences between the two are smooth."""
+    sizes = _sizes(orbit.polynomial.nodes, orbit.action)
+    pins = _pins(ham, orbit.polynomial, ending, orbit.kinks)
+    solved = solve(ham, orbit.polynomial, ending, orbit.spare, pins, sizes, 1e-4)
+    if not solved:
+        return None
+    polynomial, spare = solved
+    return Orbit(polynomial, ending, spare, orbit.kinks, step_costs(ham, polynomial))
+
+
 def slower(ham: Hamiltonian, orbit: Orbit, tolerance: float) -> Orbit | None:
     """The orbit to a fixed point, given about three times as long for the end of its approach."""
     polynomial = orbit.polynomial
@@ -131,32 +148,45 @@ def _adapted(
     action: float,
     tolerance: float,
 ) -> Orbit | None:
-    n, most = ham.dim, max(300, min(8000, 2_000_000 // ham.dim**2))
+    """Solve, lengthen the tails, divide the rough steps and move nodes onto the kinks, until none of them is needed."""
+    most_nodes = max(300, min(8000, 2_000_000 // ham.dim**2))
     for attempt in range(12):
         sizes = _sizes(guess(mesh), action)
         distance = MESH_TOLERANCES[0] if isinstance(guess, PiecewisePolynomial) else 0.1
-        longer_guess, longer = _with_tails(ham, guess, mesh, ending, sizes, closeness(tolerance))
-        longer, kinks = _on_kinks(ham, longer_guess, longer, sizes)
-        pins = {node: _pin(ham.kinks, k) for node, k in kinks.items()}
-        if isinstance(ending, OnWall):
-            pins[len(longer) - 1] = _pin(ending.walls, ending.active[0])
-        longer, pins, kinks = _graded(ham, longer_guess, longer, pins, kinks)
-        polynomial = PiecewisePolynomial(longer - longer[0], longer_guess(longer), longer_guess(stage_times(longer)))
-        if not pins:
-            busiest = int(np.argmax(ham.power(polynomial.nodes[:, :n], polynomial.nodes[:, n:])))
-            pins[busiest] = _plane(polynomial.nodes[busiest, :n], polynomial.nodes[busiest, n:])
-        if len(longer) > most or not (solved := solve(ham, polynomial, ending, spare, pins, sizes, distance)):
+        guess, mesh = _with_tails(ham, guess, mesh, ending, sizes, closeness(tolerance))
+        mesh, kinks = _on_kinks(ham, guess, mesh, sizes)
+        mesh, kinks = _graded(ham, guess, mesh, ending, kinks)
+        if len(mesh) > most_nodes:
+            return None
+        first = PiecewisePolynomial(mesh - mesh[0], guess(mesh), guess(stage_times(mesh)))
+        solved = solve(ham, first, ending, spare, _pins(ham, first, ending, kinks), sizes, distance)
+        if not solved:
             return None
         polynomial, spare = solved
-        costs = step_costs(ham, polynomial)
-        guess, action = polynomial, float(costs.sum())
+        orbit = Orbit(polynomial, ending, spare, kinks, step_costs(ham, polynomial))
+        action = orbit.action
         if not action > 0:
             return None
+
+        guess = polynomial
         mesh = _split(ham, polynomial, action, tolerance)
-        ready = len(_with_tails(ham, polynomial, mesh, ending, sizes, closeness(tolerance))[1]) == len(polynomial.times)
-        if ready and (attempt or not ham.kinks.count) and _on_kinks(ham, polynomial, mesh, sizes)[1] == kinks:
-            return Orbit(polynomial, ending, spare, kinks, costs)
+        _, wanted = _with_tails(ham, polynomial, mesh, ending, sizes, closeness(tolerance))
+        has_met_kinks = attempt > 0 or not ham.kinks.count
+        if len(wanted) == len(polynomial.times) and has_met_kinks and _on_kinks(ham, guess, mesh, sizes)[1] == kinks:
+            return orbit
     return None
+
+
+def _pins(ham: Hamiltonian, polynomial: PiecewisePolynomial, ending: Ending, kinks: dict[int, int]) -> dict[int, Pin]:
+    """The nodes that must lie on kinks and on the wall. If there are none, a plane across the path fixes the time."""
+    pins = {node: _pin(ham.kinks, k) for node, k in kinks.items()}
+    if isinstance(ending, OnWall):
+        pins[len(polynomial.stages)] = _pin(ending.walls, ending.active[0])
+    if not pins:
+        z, p = np.hsplit(polynomial.nodes, 2)
+        busiest = int(np.argmax(ham.power(z, p)))
+        pins[busiest] = _plane(z[busiest], p[busiest])
+    return pins
 
 
 def _sizes(y: np.ndarray, action: float) -> np.ndarray:
@@ -245,11 +275,12 @@ def _on_kinks(ham: Hamiltonian, guess: Guess, mesh: np.ndarray, sizes: np.ndarra
 
 
 def _graded(
-    ham: Hamiltonian, guess: Guess, mesh: np.ndarray, pins: dict[int, Pin], kinks: dict[int, int]
-) -> tuple[np.ndarray, dict[int, Pin], dict[int, int]]:
+    ham: Hamiltonian, guess: Guess, mesh: np.ndarray, ending: Ending, kinks: dict[int, int]
+) -> tuple[np.ndarray, dict[int, int]]:
     """Steps that shrink towards each wall and kink, where the fast modes of a stiff system make boundary layers."""
     added = []
-    for node in pins:
+    on_wall = [len(mesh) - 1] if isinstance(ending, OnWall) else []
+    for node in [*kinks, *on_wall]:
         fastest = np.abs(np.linalg.eigvals(ham.jacobian(guess(mesh[[node]])[0, : ham.dim]))).max()
         for neighbour in {node - 1, min(node + 1, len(mesh) - 1)}:
             step = mesh[neighbour] - mesh[node]
@@ -257,8 +288,7 @@ def _graded(
                 step /= 3
                 added.append(mesh[node] + step)
     finer = np.sort(np.append(mesh, added))
-    moved = {node: int(np.searchsorted(finer, mesh[node])) for node in pins}
-    return finer, {moved[node]: pin for node, pin in pins.items()}, {moved[node]: k for node, k in kinks.items()}
+    return finer, {int(np.searchsorted(finer, mesh[node])): k for node, k in kinks.items()}
 
 
 def _pin(surfaces: Surfaces, index: int) -> Pin:

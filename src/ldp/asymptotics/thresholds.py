@@ -59,6 +59,8 @@ ARRIVED = 1e-4
 """A trajectory that ends this close to a wall, relative to its size, ends on it: ten times the error of rest."""
 ARRIVED_LOST = 1e-2
 """The same for one that leaves the drift's domain, which the solver gives up on some way before."""
+THIN_TARGET = 1e-2
+"""A part of the target that has no plain wall may be missed if it is below this fraction of the path: half a side."""
 UNREAL = 0.3
 """If this share of a polygon's action is paid to the noise that was added, the true noise cannot drive that path."""
 
