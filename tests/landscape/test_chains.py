@@ -13,7 +13,7 @@ def test_stationary_weights_keep_their_digits_however_small():
 def test_each_matrix_of_a_stack_has_its_own_stationary_vector():
     rates = np.random.default_rng(0).random((3, 5, 5))
     shares = stationary(rates)
-    np.testing.assert_allclose(np.vecmat(shares, rates), shares * rates.sum(axis=-1))
+    np.testing.assert_allclose(np.einsum("ki,kij->kj", shares, rates), shares * rates.sum(axis=-1))
 
 
 def test_gathered_sums_solve_the_linear_system():

@@ -22,3 +22,10 @@ def test_guesses_give_each_other_fixed_point_within_the_bounds_once():
     points, stable = fixed_points_from(system, np.array(guesses))
     np.testing.assert_allclose(points, [[0, -1000], [1, -1000]], atol=1e-9)
     assert stable.tolist() == [False, True]
+
+
+def test_the_saddles_of_a_ring_are_found_in_any_order_of_its_variables():
+    drifts = {f"x{k}": f"x{k} - x{k}^3 + 0.03*(x{(k - 1) % 8} + x{(k + 1) % 8} - 2*x{k})" for k in range(8)}
+    names = np.random.default_rng(0).permutation(list(drifts)).tolist()
+    landscape = Landscape(Scaled(System(variables=names, drift=[drifts[name] for name in names], attractor=-1)))
+    assert sorted(np.argmax(saddle.z) for saddle in landscape.saddles) == list(range(8))

@@ -5,8 +5,8 @@ import pytest
 import sympy as sp
 
 from ldp import ModelError, System, Target
+from ldp.landscape.attractors import settle
 from ldp.model.advice import can_run, method_names
-from ldp.model.fixed_points import settle
 from ldp.model.spec import SystemSpec
 
 WELL = {"variables": "x", "potential": "(x^2 - 1)^2/4", "attractor": -1}

@@ -82,5 +82,23 @@ def differences(rates: np.ndarray, gains: np.ndarray) -> np.ndarray:
     return gaps[np.ix_(place, place)]
 
 
+@np.errstate(all="ignore")
+def log_visits(log_rates: np.ndarray) -> np.ndarray:
+    """The logarithms of the mean times (from, in) before the exit, for rates that no floating-point number can hold.
+
+    The last column of `log_rates` is the exit. A state that cannot be left has a time of infinity.
+    """
+    count = len(log_rates)
+    table = np.hstack([log_rates, np.where(np.eye(count), 0.0, -np.inf)])
+    for k in range(count):
+        table[k, k] = -np.inf
+        leaving = np.logaddexp.reduce(table[k, : count + 1])
+        table[k] = np.where(table[k] > -np.inf, table[k] - leaving, -np.inf)
+        through = table[:, k, None] + table[k]
+        table = np.logaddexp(table, np.where(np.isnan(through), -np.inf, through))
+        table[:, k] = -np.inf
+    return table[:, count + 1 :]
+
+
 def _with_exit(rates: np.ndarray) -> np.ndarray:
     return np.vstack([rates, np.zeros(rates.shape[1])])

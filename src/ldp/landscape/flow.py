@@ -10,10 +10,12 @@ import numpy as np
 
 from ldp.landscape.fields import Scaled
 from ldp.landscape.points import norm
+from ldp.landscape.roots import solve_each
 from ldp.landscape.thresholds import AT_REST, BLOW_UP, FAR, FLAT, HOME
 
 _CHECKS = 400
 _STEPS_PER_CHECK = 12
+_ROUGH_STEP = 0.04
 
 Fate = Literal["home", "rest", "cycle", "runaway", "undefined"]
 """Back at the attractor; at rest elsewhere; for ever moving; at infinity; or outside the drift's domain."""
@@ -47,6 +49,8 @@ def steps(velocity: Callable[..., np.ndarray], start: np.ndarray, end: float, **
     while solver.status == "running":
         with warnings.catch_warnings(action="ignore"):
             solver.step()
+        if solver.status == "running" and solver.step_size < 1e-14 * solver.t:  # time stands still, as in a blow-up
+            solver.status = "failed"
         yield solver
 
 
@@ -104,6 +108,37 @@ def _at_rest(field: Scaled, recent: list[np.ndarray]) -> bool:
     if not np.isfinite(jacobian).all() or np.linalg.eigvals(jacobian).real.max() >= -FLAT * field.slowest:
         return False
     return bool(norm(np.linalg.solve(jacobian, field.drift(z))) < AT_REST * norm(z))
+
+
+@np.errstate(all="ignore")
+def strays(field: Scaled, z: np.ndarray, has_arrived: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    """Which of many points the flow does not soon carry to where `has_arrived` holds. It is rough, and quick.
+
+    Each point takes its own steps of the second-order Rosenbrock method of Shampine and Reichelt.
+    """
+    stray = np.ones(len(z), dtype=bool)
+    moving = np.arange(len(z))
+    size = norm(z)
+    step = 0.03 * size / norm(field.drift(z))
+    for _ in range(150 + int(40 * min(field.winding, 100))):
+        arrived = has_arrived(z)
+        stray[moving[arrived]] = False
+        going = ~arrived & (norm(z) < 1e3 * size) & (step > 1e-14 / field.slowest) & (step < 1e7 / field.slowest)
+        if not going.any():
+            break
+        moving, z, size, step = moving[going], z[going], size[going], step[going]
+
+        b = field.drift(z)
+        free = field.excess(z + 1e-9 * size[:, None] * np.sign(b)) * b <= 0
+        slope = np.nan_to_num(field.jacobian(z)) * free[..., None]
+        matrices = np.eye(field.dim) - step[:, None, None] / (2 + np.sqrt(2)) * slope
+        first = solve_each(matrices, b * free)
+        halfway = field.drift(field.clip(z + step[:, None] / 2 * first))
+        change = solve_each(matrices, halfway * free - first)
+        error = np.nan_to_num(step * norm(change) / (_ROUGH_STEP * np.maximum(norm(z), 1e-3 * size)), nan=100)
+        z = np.where(error[:, None] < 2, field.clip(z + step[:, None] * (first + change)), z)
+        step = step * np.clip(error**-0.5, 0.1, 4)
+    return stray
 
 
 def settled(field: Scaled, z: np.ndarray, count: int = 20) -> np.ndarray:

@@ -16,3 +16,14 @@ def distinct(z: np.ndarray, tolerance: float) -> np.ndarray:
         kept.append(first)
         remaining = others[norm(z[others] - z[first]) > tolerance * norm(z[others])]
     return z[kept]
+
+
+def middles(nodes: np.ndarray) -> np.ndarray:
+    return (nodes[1:] + nodes[:-1]) / 2
+
+
+def subdivided(nodes: np.ndarray, parts: int) -> np.ndarray:
+    """The polygon `nodes` with each side cut into equal parts."""
+    fractions = np.arange(parts)[:, None] / parts
+    inner = nodes[:-1, None] + fractions * np.diff(nodes, axis=0)[:, None]
+    return np.vstack([inner.reshape(-1, nodes.shape[1]), nodes[-1]])

@@ -4,6 +4,7 @@ import numpy as np
 
 from ldp.landscape.fields import Field, Scaled
 from ldp.landscape.points import norm
+from ldp.model.arrays import matvec
 
 _BATCH_ENTRIES = 4_000_000
 """Guesses are taken in batches whose Jacobians hold at most this many numbers."""
@@ -96,4 +97,4 @@ def solve_each(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     try:
         return np.linalg.solve(matrices, vectors[..., None])[..., 0]
     except np.linalg.LinAlgError:
-        return np.matvec(np.linalg.pinv(matrices), vectors)
+        return matvec(np.linalg.pinv(matrices), vectors)

@@ -7,6 +7,7 @@ import numpy as np
 from ldp.landscape.fields import Scaled
 from ldp.landscape.fixed_points import FixedPoint, classify, distinct_roots, is_within_bounds
 from ldp.landscape.flow import Trajectory, follow
+from ldp.landscape.images import images
 from ldp.landscape.points import distinct, norm
 from ldp.landscape.thresholds import SAME_POINT
 
@@ -53,14 +54,11 @@ class Landscape:
         return (radii[:, None, None] * rays).reshape(-1, self.field.dim)
 
     def add_images(self) -> None:
-        """Try the saddles with their variables shifted, reversed or negated: rings and chains have many such images."""
-        n = self.field.dim
+        """Try the images of the saddles under the model's symmetries: rings and chains have many."""
         places = sorted((saddle.z for saddle in self.saddles), key=norm)
         unlike = [z for i, z in enumerate(places) if not i or norm(z) > norm(places[i - 1]) * (1 + 1e-6)][:4]
-        images = [np.roll(way, shift) for z in unlike for way in (z, z[::-1]) for shift in range(n)]
-        images += [z * signs for z in unlike for signs in (-1, *(1 - 2 * np.eye(n)))]
-        if images:
-            self.add(np.array(images))
+        if unlike:
+            self.add(np.vstack([images(self.field, z) for z in unlike]))
 
     def direction(self) -> np.ndarray:
         """A random unit vector, shaped like the fluctuations at the attractor and weighted to its slow modes."""

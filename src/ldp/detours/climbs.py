@@ -1,0 +1,182 @@
+"""The profile of a link's ascent, along the most probable path that can be had."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import xarray as xr
+
+from ldp.asymptotics.hamiltonian import Hamiltonian, ScaledTarget
+from ldp.asymptotics.minimum_action import relax
+from ldp.asymptotics.polygon import End, Polygon, Slack, arclength, measure, resampled
+from ldp.asymptotics.starts import first_polygon
+from ldp.detours import thresholds
+from ldp.detours.entry import up_to_target
+from ldp.detours.places import Link
+from ldp.detours.profiles import Profile, along_momenta, projected
+from ldp.landscape.attractors import lyapunov
+from ldp.landscape.points import middles, norm, subdivided
+from ldp.model.arrays import matvec
+
+_SLACK = Slack(1e-3)
+_COARSE = 33
+"""The nodes of a polygon that the minimum-action method starts with."""
+
+
+class Climb(NamedTuple):
+    profile: Profile
+    nodes: np.ndarray
+    covector: np.ndarray
+    """The direction of the momentum early in the climb."""
+
+
+def climb(ham: Hamiltonian, target: ScaledTarget, link: Link) -> Climb:
+    """By quadrature where the path is known, as on a line or in a gradient system, and else by minimising."""
+    nodes = refined(ham, link.ascent)
+    if link.is_endless:  # its last two sides show whether the time on it diverges
+        nodes = np.vstack([refined(ham, link.ascent[:-2]), link.ascent[-2:]])
+    guess = Climb(projected(ham, nodes, link.normal), nodes, link.normal)
+    if ham.dim == 1:
+        return guess
+    if link.crest == "saddle" and link.origin.kind == "well" and _is_gradient(ham, nodes):
+        covectors = np.diff(nodes, axis=0) @ ham.metric(ham.origin, 0.0)
+        profile = projected(ham, nodes, covectors)
+        return Climb(profile, nodes, _early(profile.actions, covectors))
+
+    if link.crest == "open":
+        # Paths do not linger where the flow sweeps across or along a ray, so a part of its speed counts as a slope.
+        actions = np.fmax(guess.profile.actions, _sweeps(ham, nodes) / 2)
+        return guess._replace(profile=replace(guess.profile, actions=actions))
+
+    rough = measure(ham, nodes, _SLACK)
+    action = guess.profile.action
+    if link.crest != "ridge":
+        if abs(rough.action - action) <= thresholds.RELAXED_ERROR * action:
+            return guess
+        if _is_brief(link) or (rough.action < 4 * action and _is_narrow(ham, link, guess)):
+            return guess._replace(profile=replace(guess.profile, error=thresholds.GUESSED_ERROR * action))
+    polygon = _least(ham, target, link)
+    if polygon is None:
+        return _of_polygon(ham, rough, thresholds.GUESSED_ERROR)
+    return _of_polygon(ham, polygon, thresholds.RELAXED_ERROR)
+
+
+def _of_polygon(ham: Hamiltonian, polygon: Polygon, rel_error: float) -> Climb:
+    costs = np.nan_to_num(polygon.costs)
+    profile = along_momenta(ham, polygon.nodes, costs, polygon.momenta * polygon.times[:, None] / 2)
+    return Climb(replace(profile, error=rel_error * costs.sum()), polygon.nodes, _early(costs, polygon.momenta))
+
+
+def of_channel(ham: Hamiltonian, channel: xr.Dataset) -> Climb:
+    """The climb that a channel of the instanton has already found."""
+    nodes = ham.scaled(channel["path"].values)
+    momenta = middles(channel["momentum"].values) * ham.scales
+    actions = np.diff(channel["path_action"].values)
+    pushes = momenta * np.diff(channel["path_time"].values)[:, None] / 2
+    return Climb(along_momenta(ham, nodes, actions, pushes), nodes, _early(actions, momenta))
+
+
+def refined(ham: Hamiltonian, nodes: np.ndarray) -> np.ndarray:
+    """A polygon with enough nodes for the midpoint rule."""
+    most = 1200 if ham.dim <= 3 else 200
+    return subdivided(nodes, max(most // len(nodes), 1))
+
+
+def across(ham: Hamiltonian, link: Link, found: Climb) -> tuple[float, Profile]:
+    """The log of the density where a climb begins, and its profile with the change in the width of the valley.
+
+    With them each well has its Gaussian mass, and the rate over a saddle is that of Eyring and Kramers.
+    """
+    well = link.origin
+    profile = found.profile
+    if ham.dim == 1 or well.jacobian is None:
+        return 0.0, profile
+    a = ham.diffusion(well.z)
+    covariance = lyapunov(well.jacobian, a) if well.z.any() else ham.covariance
+    rate = (found.covector @ a @ found.covector) / (2 * found.covector @ covariance @ found.covector)
+    rate = max(np.nan_to_num(rate), -np.linalg.eigvals(well.jacobian).real.max() / 2)
+    if link.crest == "saddle" and profile.action > 0:
+        rates = np.linalg.eigvals(ham.jacobian(link.ascent[-1]))
+        transverse = np.log(np.abs(np.delete(rates, np.argmax(rates.real)))).sum()
+        narrowing = (transverse - np.linalg.slogdet(well.jacobian)[1] + np.log(rate)) / 2
+        if np.isfinite(narrowing):
+            shares = np.abs(profile.actions) / np.abs(profile.actions).sum()
+            profile = replace(profile, entropies=profile.entropies + narrowing * shares)
+    return float(np.log(rate) / 2), profile
+
+
+def _sweeps(ham: Hamiltonian, nodes: np.ndarray) -> np.ndarray:
+    """|b| |dz| on each side, in the metric of the noise. Against the drift of a gradient, the action is twice that."""
+    z = middles(nodes)
+    sides = np.diff(nodes, axis=0)
+    b = ham.drift(z)
+    metric = ham.metric(z, _SLACK.noise)
+    return np.sqrt(np.vecdot(b, matvec(metric, b)) * np.vecdot(sides, matvec(metric, sides)))
+
+
+def _early(actions: np.ndarray, covectors: np.ndarray) -> np.ndarray:
+    spent = np.cumsum(actions)
+    return covectors[np.argmax(spent >= 0.1 * spent.max())]
+
+
+def _is_gradient(ham: Hamiltonian, nodes: np.ndarray) -> bool:
+    """Whether the drift is minus a constant diffusion matrix times a gradient, on and beside `nodes`."""
+    if not ham.system.additive or np.linalg.eigvalsh(ham.diffusion(ham.origin))[0] < 1e-9 * ham.slowest:
+        return False
+    z = resampled(nodes, arclength(nodes), 5)
+    z = z + 0.1 * norm(nodes[-1] - nodes[0]) * np.random.default_rng(0).normal(size=z.shape) / np.sqrt(ham.dim)
+    hessians = ham.metric(ham.origin, 0.0) @ np.nan_to_num(ham.jacobian(z))
+    return bool(np.abs(hessians - hessians.mT).max() <= 1e-8 * np.abs(hessians).max())
+
+
+def _is_brief(link: Link) -> bool:
+    """Whether a start lies so close to the crest that the drift has no time to turn the path."""
+    if link.origin.kind != "start":
+        return False
+    top = link.ascent[-1]
+    return bool(abs(link.normal @ (top - link.origin.z)) < 0.05 * abs(link.normal @ top))
+
+
+def _is_narrow(ham: Hamiltonian, link: Link, guess: Climb) -> bool:
+    """Whether the sides of a polygon would step over a part of the action, or over the saddle itself."""
+    if link.origin.loop is not None or ham.winding > 1.5:
+        return False
+    coarse = projected(ham, resampled(guess.nodes, arclength(guess.nodes), _COARSE), link.normal)
+    if abs(coarse.action - guess.profile.action) > thresholds.GUESSED_ERROR * guess.profile.action:
+        return True
+    return link.crest == "saddle" and link.origin.kind != "start" and coarse.slopes[-1] > 0.6 * coarse.slopes.max()
+
+
+def _least(ham: Hamiltonian, target: ScaledTarget, link: Link) -> Polygon | None:
+    """The lowest polygon clear of the target that the link's ascent, a spiral, or a lap of a cycle leads to."""
+    first, top = link.ascent[[0, -1]]
+    bend = 0.05 * ham.frame @ np.random.default_rng(0).normal(size=ham.dim) / np.sqrt(ham.dim)
+    origin = link.origin
+    if origin.loop is not None:
+        nearest = max(int(np.argmin(norm(origin.loop - top)[len(origin.loop) // 2 :])) + len(origin.loop) // 2, 1)
+        lap = origin.loop[:nearest][::-1]
+        lap = lap[arclength(lap) <= 3 * norm(np.ptp(origin.loop, axis=0))]
+        guesses = [np.vstack([part[::-1], top]) for part in (lap, lap[: len(lap) // 4 + 1])]
+    elif origin.jacobian is not None and link.crest != "ridge":
+        guesses = [first_polygon(ham, first, top, bend)]
+        if len(guesses[0]) == _COARSE:
+            guesses = [_bent(ham, link.ascent, bend)]
+    else:
+        guesses = [_bent(ham, link.ascent, bend)]
+
+    end = None
+    if link.crest == "wall":
+        clause = max(target.clauses, key=lambda walls: target.walls.distances(top)[walls].min())
+        if landing := target.project(top, clause, []):
+            end = End(target, clause, landing[1])
+    polygons = [relax(ham, nodes if len(nodes) >= _COARSE else subdivided(nodes, 8), end) for nodes in guesses]
+    found = [p for p in polygons if p and (end or up_to_target(target, p.nodes[:-1], 0) is None)]
+    return min(found, key=lambda polygon: polygon.action, default=None)
+
+
+def _bent(ham: Hamiltonian, nodes: np.ndarray, bend: np.ndarray) -> np.ndarray:
+    """A coarse polygon beside `nodes`, so that it can leave a line of symmetry."""
+    coarse = resampled(nodes, arclength(nodes), _COARSE)
+    s = np.linspace(0, 1, _COARSE)[:, None]
+    bent = ham.clip(coarse + 4 * s * (1 - s) * norm(nodes[-1] - nodes[0]) * bend)
+    return bent if ham.is_defined(bent[1:-1]).all() else coarse

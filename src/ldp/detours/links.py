@@ -1,0 +1,145 @@
+"""The links that pass no saddle: to the target's walls, along open ways, and over ridges."""
+
+import numpy as np
+
+from ldp.asymptotics.polygon import Slack, arclength, measure, resampled
+from ldp.detours.entry import up_to_target, within_domain
+from ldp.detours.places import Link, Place, both_ways
+from ldp.detours.rays import Rays
+from ldp.detours.survey import Survey
+from ldp.landscape.points import norm
+
+_GRADED = (1 - np.cos(np.linspace(0, np.pi, 129)))[:, None] / 2
+_SAME_WAY = 0.7
+"""A point that has made this part of the progress towards a crest's plane lies the way of that crest."""
+
+
+def line(first: np.ndarray, last: np.ndarray) -> np.ndarray:
+    return first + _GRADED * (last - first)
+
+
+def nearest_on_wall(survey: Survey, z: np.ndarray, top: np.ndarray) -> np.ndarray:
+    """Where the noise would most easily push `z` onto the wall through `top`; or `top`, if it would not."""
+    push = survey.ham.diffusion(z) @ survey.target.walls.slopes(z)[_wall_at(survey, top)]
+    distances = 2 * norm(top - z) * np.geomspace(1e-4, 1, 40)[:, None]
+    entered = up_to_target(survey.target, np.vstack([z, z + distances * push / norm(push)]))
+    return top if entered is None else entered[-1]
+
+
+def _is_covered(links: list[Link], z: np.ndarray) -> bool:
+    return any(link.progress(z) > _SAME_WAY for link in links)
+
+
+def wall_links(survey: Survey, well: Place, known: list[Link], *, anyhow: bool = False) -> list[Link]:
+    """Up to three ways from a well to the target, other than those `known`, along rays that pass no other well."""
+    rays = survey.rays[well]
+    actions = rays.actions[:, -1]
+    candidates = np.flatnonzero(rays.meets_target & (anyhow | (rays.turns.sum(axis=1) <= 1)))
+    found: list[Link] = []
+    refusals = 0
+    for k in candidates[np.argsort(actions[candidates], kind="stable")]:
+        ascent = up_to_target(survey.target, rays.nodes[k, : rays.counts[k] + 1])
+        if ascent is None or _is_covered(known, ascent[-1]):
+            continue
+        link = Link("wall", well, survey.attractors.goal, ascent, wall_normal(survey, ascent[-1]))
+        if any(_is_same_wall(survey, link, other) for other in found):
+            continue
+        if anyhow or not known or stays_in_basin(survey, well, ascent):
+            found.append(link)
+        else:
+            refusals += 1
+        if len(found) + refusals == 3:
+            break
+    return found
+
+
+def _is_same_wall(survey: Survey, link: Link, other: Link) -> bool:
+    """Whether two links end on one wall and on the same side of their well."""
+    top = link.ascent[-1]
+    return _wall_at(survey, top) == _wall_at(survey, other.ascent[-1]) and bool(other.progress(top) > 0)
+
+
+def stays_in_basin(survey: Survey, well: Place, ascent: np.ndarray) -> bool:
+    """Whether the flow from near the end of an ascent leads to no other well."""
+    if survey.ham.dim == 1:
+        return True
+    _, place = survey.attractors.destination(resampled(ascent, arclength(ascent), 33)[-2])
+    return place is well or place.kind == "target"
+
+
+def wall_normal(survey: Survey, z: np.ndarray) -> np.ndarray:
+    return survey.target.walls.slopes(z)[_wall_at(survey, z)]
+
+
+def _wall_at(survey: Survey, z: np.ndarray) -> int:
+    return int(np.argmin(np.nan_to_num(np.abs(survey.target.walls.distances(z)), nan=np.inf)))
+
+
+def open_links(survey: Survey, well: Place, known: list[Link]) -> list[Link]:
+    """Rays on which the drift never turns: the one of least action, and one opposite the `known` ways out.
+
+    They give the well the rest of its mass, and lead to plateaus and to the end of the model's domain.
+    """
+    rays = survey.rays[well]
+    candidates = np.flatnonzero(~rays.meets_target & ~rays.turns.any(axis=1))
+    ends = rays.nodes[np.arange(len(rays.counts)), rays.counts - 1]
+    candidates = candidates[norm(ends[candidates] - well.z) > 0]
+    found: list[Link] = []
+    if len(candidates) and len(known) == 1:
+        outwards = known[0].ascent[len(known[0].ascent) // 2] - well.z
+        opposite = candidates[np.argmin(np.round(rays.normals[candidates] @ outwards / norm(outwards), 6))]
+        if rays.normals[opposite] @ outwards < 0:
+            found.append(_open_link(survey, well, rays, opposite))
+            candidates = candidates[rays.normals[candidates] @ (rays.nodes[opposite, 1] - well.z) <= 0]
+    candidates = [
+        k for k in candidates if not any(link.normal @ rays.nodes[k, 1] > link.normal @ well.z for link in known)
+    ]
+    if len(candidates):
+        least = min(candidates, key=lambda k: rays.actions[k, -1])
+        link = _open_link(survey, well, rays, least)
+        if survey.ham.dim == 1 or is_soft(rays, least) or not link.is_endless:
+            found.append(link)
+    return found
+
+
+def is_soft(rays: Rays, k: int) -> bool:
+    """Whether the pull along a ray weakens, as it does before a plateau."""
+    pulls = rays.pulls[k, : rays.counts[k]]
+    return bool((pulls < 0.5 * np.maximum.accumulate(pulls)).any())
+
+
+def _open_link(survey: Survey, well: Place, rays: Rays, k: int) -> Link:
+    nodes = rays.nodes[k, : rays.counts[k] + 1]
+    lower, upper = survey.ham.bounds
+    is_stopped = (((nodes == lower) | (nodes == upper)) & (nodes != nodes[0])).any(axis=1)
+    if is_stopped.any():
+        nodes = nodes[: 1 + np.argmax(is_stopped)]
+    inside = within_domain(survey.ham, nodes)
+    if inside is not None:
+        return Link("open", well, Place("undefined", inside[-1]), inside, rays.normals[k])
+    if is_stopped.any():
+        return Link("open", well, None, nodes, rays.normals[k])
+    return Link("open", well, Place("runaway", nodes[len(nodes) // 2]), nodes, rays.normals[k], is_endless=True)
+
+
+def ridge_links(survey: Survey, origin: Place, point: np.ndarray, end: Place) -> list[Link]:
+    """The way from a well to a `point` that flows to `end`, and back, around the target; none if that bars it."""
+    ham = survey.ham
+    chord = point - origin.z
+    bends = np.random.default_rng(0).normal(size=(8 if ham.dim > 1 else 0, ham.dim))
+    bends -= np.outer(bends @ chord, chord) / (chord @ chord)
+    bends *= norm(chord) / norm(bends)[:, None]
+    straight = line(origin.z, point)
+    arcs = [straight]
+    if up_to_target(survey.target, straight, 0) is not None:
+        heights = (0.05, -0.05, 0.12, -0.12, 0.3, -0.3, 0.7, -0.7)
+        arcs = [
+            ham.clip(straight + 4 * _GRADED * (1 - _GRADED) * height * bend) for bend in bends for height in heights
+        ]
+    arcs = [arc for arc in arcs if up_to_target(survey.target, arc, 0) is None and ham.is_defined(arc[1:-1]).all()]
+    if not arcs:
+        return []
+    best = min(arcs, key=lambda arc: measure(ham, arc, Slack(1e-3)).action)
+    normal = chord @ ham.metric(origin.z, 1e-3)
+    forward = Link("ridge", origin, end, best, normal)
+    return [forward] if end.is_end else both_ways(forward, Link("ridge", end, origin, best[::-1], -normal))

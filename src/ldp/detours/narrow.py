@@ -1,0 +1,54 @@
+"""The narrow features of the model, which rays, trajectories and polygons would step over."""
+
+import numpy as np
+
+from ldp.asymptotics.hamiltonian import Hamiltonian
+from ldp.model.crossings import resolved_positions
+from ldp.model.features import narrow_features
+from ldp.model.scanning import at
+
+_MOST_FEATURES = 12
+
+
+class Narrows:
+    """The features that are narrow beside the distance `reach`. Ripples without end are left to the rays."""
+
+    def __init__(self, ham: Hamiltonian, reach: float) -> None:
+        self.ham = ham
+        features = narrow_features(ham.system, 0.2 * reach * ham.scales)
+        self.features = [feature for feature in features if np.isfinite(feature.extent)][:_MOST_FEATURES]
+
+    def probes(self) -> np.ndarray:
+        """Points in each feature and on its flanks, from which the flow falls into any well that it makes."""
+        found = [np.empty((0, self.ham.dim))]
+        for feature in self.features:
+            seeds = np.vstack([self.ham.system.attractor, feature.points[0]])
+            found += [feature.project(seeds, level) for level in (0.05, 1.0, -1.0)]
+        z = self.ham.scaled(np.vstack(found))
+        z = z[np.isfinite(z).all(axis=1)]
+        return np.unique(self.ham.clip(z).round(12), axis=0)
+
+    def positions(self, nodes: np.ndarray) -> np.ndarray:
+        """Each node's index, and the fractional ones that resolve the features between them."""
+        if not self.features or len(nodes) < 2:
+            return np.arange(float(len(nodes)))
+        return resolved_positions(self.ham.system, self.ham.unscaled(nodes))
+
+    def resolved(self, nodes: np.ndarray) -> np.ndarray:
+        positions = self.positions(nodes)
+        return nodes if len(positions) == len(nodes) else at(nodes, positions)
+
+    def up_to_obstacle(self, trajectory: np.ndarray) -> np.ndarray | None:
+        """A trajectory as far as the first point where the drift opposes it, if its solver has stepped over one."""
+        positions = self.positions(trajectory)
+        added = positions[positions % 1 > 0]
+        if not len(added):
+            return None
+        points = at(trajectory, added)
+        sides = np.diff(trajectory, axis=0)[added.astype(int)]
+        usual = np.vecdot(self.ham.drift(trajectory[added.astype(int)]), sides)
+        opposed = (np.vecdot(self.ham.drift(points), sides) < 0) & (usual > 0)
+        if not opposed.any():
+            return None
+        first = np.argmax(opposed)
+        return np.vstack([trajectory[: int(added[first]) + 1], points[first]])
