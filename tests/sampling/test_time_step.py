@@ -2,7 +2,8 @@ import pytest
 
 from ldp.model.system import System
 from ldp.model.targets import Target
-from ldp.sampling.time_step import first_step, weak_order
+from ldp.sampling.order import weak_order
+from ldp.sampling.time_step import first_step
 
 
 def guess(to, **keys):
@@ -28,8 +29,10 @@ def test_a_stiff_mode_limits_accuracy_only_if_the_exit_depends_on_it():
         ({}, 2),
         ({"bounds": {"x": [-1, 1]}}, 1.5),
         ({"drift": "-x - sign(x - 1) - 1"}, 1),
-        ({"drift": "-x - abs(x)/2 - 1"}, 2),
+        ({"drift": "-x - abs(x)/2 - 1"}, 1.5),
+        ({"noise": "sqrt(x + 1)", "calculus": "ito", "bounds": {"x": [-1, 1]}}, 1),
+        ({"noise": "sqrt(100*x + 1)", "calculus": "ito", "bounds": {"x": [-0.01, 1]}}, 0.5),
     ],
 )
 def test_the_order_falls_where_the_model_is_rough(keys, order):
-    assert weak_order(System(**{"variables": "x", "drift": "-x", "attractor": 0} | keys), None) == order
+    assert weak_order(System(**{"variables": "x", "drift": "-x", "attractor": 0} | keys), None, 0.1) == order

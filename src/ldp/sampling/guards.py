@@ -26,6 +26,11 @@ def unless_negative(x: float, test: float) -> float:
 
 
 @inline
+def is_positive(x: float) -> float:
+    return 1.0 if x > 0 else 0.0
+
+
+@inline
 def tamed(x: float, variance: float) -> float:
     """x, cut to one standard deviation."""
     limit = math.sqrt(variance)

@@ -12,17 +12,22 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import sympy as sp
 
-from ldp.model.symbolic import Maximum, as_array, derivative, symbols
+from ldp.model.symbolic import REWRITES, Maximum, as_array, derivative, symbols
 from ldp.model.system import System
 from ldp.model.targets import Target
+from ldp.sampling import thresholds
 from ldp.sampling.lanes import NEAR
+from ldp.sampling.obstacles import Obstacle
 from ldp.sampling.program import Program
 
 Scheme = Literal["heun", "euler"]
+Bound = tuple[int, int, sp.Symbol]
+"""A variable's number, 1 for its lower bound or -1 for its upper, and the symbol of the bound's value."""
+ROUNDING = 1e-12
 
 DT, EPS, SAFE, NOISE_SIZE = sp.symbols("dt eps safe noise_size", real=True)
-at_least, if_finite, overshoot, per_variance, tamed, unless_negative, wall_distance = sp.symbols(
-    "at_least if_finite overshoot per_variance tamed unless_negative wall_distance", cls=sp.Function
+at_least, if_finite, is_positive, overshoot, per_variance, tamed, unless_negative, wall_distance = sp.symbols(
+    "at_least if_finite is_positive overshoot per_variance tamed unless_negative wall_distance", cls=sp.Function
 )
 
 
@@ -42,8 +47,10 @@ def _times(matrix: np.ndarray, vector: Any) -> np.ndarray:
 class _Step:
     """The pieces of a step from the point `x`. Each adds its lines to the program."""
 
-    def __init__(self, system: System, program: Program, bounds: list[tuple[int, int, sp.Symbol]]) -> None:
-        self.system, self.let, self.bounds = system, program.let, bounds
+    def __init__(self, system: System, target: Target | None, program: Program, bounds: list[Bound]) -> None:
+        self.system = system
+        self.let = program.let
+        self.bounds = bounds
         self.x = as_array(system.x)
         m = system.noise_dim
         self.xi = symbols("xi", m)
@@ -53,6 +60,25 @@ class _Step:
         self.draws = (*self.xi, *self.chi, *self.dip)
         program.read(0, (*system.x, *self.draws))
         (self.spread,) = self.let([sp.sqrt(EPS * DT)])
+        self.pushes = {bound: self._pushes(bound, target) for bound in bounds}
+
+    def _pushes(self, bound: Bound, target: Target | None) -> sp.Expr:
+        """1 where the bound reflects, and 0 where it only stops a step.
+
+        A path that meets it inside the target has ended, and one that meets it where the noise vanishes has no
+        overshoot to return. To push either back would undo an exit or an extinction.
+        """
+        i, side, value = bound
+        variable, variance = self.x[i], self.system.a[i, i]
+        tests = []
+        if variance.has(variable):
+            tests.append(variance.xreplace({variable: value}) - ROUNDING * variance)
+        if target is not None and target.kind == "set":
+            clauses = [[target.walls[k] for k in clause] for clause in target.clauses]
+            parallel = [walls for walls in clauses if any(g.free_symbols & set(self.x) == {variable} for g in walls)]
+            beyond = value - side * ROUNDING * Maximum(value, -value)
+            tests += [-REWRITES[sp.Min](*walls).xreplace({variable: beyond}) for walls in parallel]
+        return self.let([sp.Mul(*map(is_positive, tests))])[0]
 
     def at(self, point: np.ndarray, expressions: Any) -> np.ndarray:
         names = dict(zip(self.x, point, strict=True))
@@ -86,7 +112,8 @@ class _Step:
         pushed = free.copy()
         for i, side, bound in self.bounds:
             reach = self.spread**2 * a[i, i] * sum(z**2 for z in self.dip)
-            (depth,) = self.let([overshoot(side * (self.x[i] - bound), side * (free[i] - bound), reach)])
+            dip = overshoot(side * (self.x[i] - bound), side * (free[i] - bound), reach)
+            (depth,) = self.let([self.pushes[i, side, bound] * dip])
             for j in {i, *np.flatnonzero(a[i] != 0)}:
                 pushed[j] += side * depth * (1 if j == i else per_variance(a[i, j], a[i, i]))
         for i, side, bound in self.bounds:
@@ -107,11 +134,21 @@ class _Step:
         weighted = self.let(as_array(self.weights) * move)
         return sp.Add(*(weighted * (change + SAFE * move))) + 4 * self.spread**2 * NOISE_SIZE
 
-    def move(self, scheme: Scheme) -> tuple[np.ndarray, sp.Expr]:
+    def largest(self, values: list[sp.Expr]) -> sp.Expr:
+        return reduce(lambda u, v: self.let([at_least(u, v)])[0], values)
+
+    def avoidance(self, end: np.ndarray, obstacle: Obstacle) -> sp.Expr:
+        """Negative if the move to `end` meets the obstacle, with a step too long for it. A shadow's counts as half."""
+        margins = [obstacle.longest_step * SAFE / thresholds.SAFE - DT]
+        for before, after in zip(self.let(obstacle.coordinates), self.at(end, obstacle.coordinates), strict=True):
+            margins += [-at_least(before, after) - obstacle.extent, -at_least(-before, -after) - obstacle.extent]
+        return self.largest(margins)
+
+    def move(self, scheme: Scheme, obstacles: list[Obstacle]) -> tuple[np.ndarray, sp.Expr]:
         """The end point, and a number that is finite unless the walker is lost.
 
         Where Heun's second stage lies outside the drift's domain, Euler's step is taken, which may yet reach the
-        target. Where that is undefined too, the walker stays.
+        target. Where that is undefined too, the walker stays, as it does before an obstacle.
         """
         system, x = self.system, self.x
         drift = DT * (system.b + EPS * system.b1)
@@ -126,6 +163,10 @@ class _Step:
             extra = 0 if system.additive else self.noise_terms(kick, flow)
             heun = self.reflected(plain + change / 2 + extra)
             end, _ = self.finite_or(heun, end)
+        for obstacle in obstacles:
+            (passage,) = self.let([unless_negative(0, self.avoidance(euler, obstacle))])
+            end = self.let([if_finite(passage, *pair) for pair in zip(end, x, strict=True)])
+            soundness += passage
         return end, self.let([soundness])[0]
 
     def wall(self, g: sp.Expr, end: np.ndarray, scheme: Scheme) -> np.ndarray:
@@ -140,20 +181,35 @@ class _Step:
         return self.let([before, *self.at(end, [distance]), *(scale * entry for entry in direction)])
 
 
-def _walls(target: Target | None) -> tuple[list[sp.Expr], dict[sp.Symbol, float]]:
-    """The walls, and values for their new symbols: an attractor's neighbourhood moves with the parameters."""
-    if target is None or target.kind != "attractor":
-        return list(target.walls if target else ()), {}
-    (wall,) = target.walls
-    numbers = list(dict.fromkeys(part for part in sp.preorder_traversal(wall) if part.is_Float))
-    names = dict(zip(numbers, symbols("shape", len(numbers)), strict=True))
-    return [wall.xreplace(names)], {name: float(number) for number, name in names.items()}
+def _named(expression: sp.Expr, constants: dict[sp.Symbol, float]) -> sp.Expr:
+    """With new `constants` in place of the numbers that were computed, since those change with the parameters."""
+    names = {}
+    for number in dict.fromkeys(part for part in sp.preorder_traversal(expression) if part.is_Float):
+        names[number] = _constant(float(number), constants)
+    return expression.xreplace(names)
+
+
+def _constant(value: float, constants: dict[sp.Symbol, float]) -> sp.Symbol:
+    name = sp.Symbol(f"shape{len(constants)}", real=True)
+    constants[name] = value
+    return name
 
 
 @lru_cache(maxsize=64)
-def generate(system: System, target: Target | None, scheme: Scheme) -> Generated:
+def generate(system: System, target: Target | None, scheme: Scheme, obstacles: tuple[Obstacle, ...] = ()) -> Generated:
     """The module for this system and target. Its source is the same for every eps, dt and value of a parameter."""
-    walls, constants = _walls(target)
+    constants: dict[sp.Symbol, float] = {}
+    walls = list(target.walls if target else ())
+    if target and target.kind == "attractor":
+        walls = [_named(wall, constants) for wall in walls]
+    named_obstacles = [
+        obstacle._replace(
+            coordinates=tuple(_named(z, constants) for z in obstacle.coordinates),
+            extent=_constant(obstacle.extent, constants),
+            longest_step=_constant(obstacle.longest_step, constants),
+        )
+        for obstacle in obstacles
+    ]
     constants |= zip(system.p, system.parameter_values, strict=True)
     constants |= zip(symbols("weight", system.dim), system.scales**-2, strict=True)
     constants[NOISE_SIZE] = np.diag(system.diffusion(system.attractor)) @ system.scales**-2
@@ -163,8 +219,8 @@ def generate(system: System, target: Target | None, scheme: Scheme) -> Generated
         constants[name] = system.bounds[i, upper]
 
     program = Program([DT, EPS, SAFE, *constants])
-    step = _Step(system, program, bounds)
-    end, soundness = step.move(scheme)
+    step = _Step(system, target, program, bounds)
+    end, soundness = step.move(scheme, named_obstacles)
     row = system.dim + len(step.draws)
     program.write(0, end)
     program.write(row, [soundness])
@@ -174,11 +230,8 @@ def generate(system: System, target: Target | None, scheme: Scheme) -> Generated
         program.write(row + 1 + k * (2 + system.noise_dim), rows)
         products += [*program.let([at_least(before, 0) * at_least(after, 0)])]
 
-    def largest(values: list[sp.Expr]) -> sp.Expr:
-        return reduce(lambda u, v: program.let([at_least(u, v)])[0], values)
-
     # A clause is near if all its walls are, and the target if any clause is.
-    clearance = -largest([-largest([products[k] for k in clause]) for clause in target.clauses]) if target else NEAR
+    clearance = -step.largest([-step.largest([products[k] for k in c]) for c in target.clauses]) if target else NEAR
     return Generated(
         program.source(clearance, soundness), len(step.draws), np.array(list(constants.values()), dtype=float)
     )

@@ -14,8 +14,9 @@ from ldp.model.options import Count, Many, Number, Options, Positive, Seed, vali
 from ldp.model.system import System
 from ldp.sampling import thresholds
 from ldp.sampling.blocks import Arrays, BlockRunner
-from ldp.sampling.causes import GIVEN_STEP_REMEDY, STEP_BIAS, STIFF, lost_at
-from ldp.sampling.time_step import PAIR, first_step, weak_order
+from ldp.sampling.causes import GIVEN_STEP_REMEDY, STEP_BIAS, Loss, lost_at
+from ldp.sampling.order import weak_order
+from ldp.sampling.time_step import PAIR, first_step
 
 BLOCK_PATHS = 1024
 MOST_VALUES = 2 * 10**8
@@ -71,17 +72,21 @@ def simulate(
     while True:
         _require_budget(settings, step, reason)
         run = _run(system, settings, step)
-        fault = lost_at(system, run.lost_at[0]) if len(run.lost_at) else _bias(system, run, accuracy)
-        if fault is None:
+        if len(run.lost_at):
+            loss = lost_at(system, settings.eps, step, run.lost_at[0])
+        elif bias := _bias(system, settings.eps, run, accuracy):
+            loss = Loss(bias, step / 2)
+        else:
             return _dataset(system, settings, run.values[: settings.paths], step)
-        if fault.cause in (STIFF, STEP_BIAS) and settings.dt:
-            raise ModelError(f"{fault.evidence}; {GIVEN_STEP_REMEDY}", ("dt",))
-        if fault.cause in REMEDIES:
+        evidence = loss.finding.evidence
+        if loss.is_of_step and settings.dt:
+            raise ModelError(f"{evidence}; {GIVEN_STEP_REMEDY}", ("dt",))
+        if not loss.is_of_step:
             lossy_runs += 1
             if settings.dt or lossy_runs == thresholds.LOSSY_RUNS:
-                raise ModelError(f"{fault.evidence}; {REMEDIES[fault.cause]}")
-        reason = f", since with longer ones {fault.evidence}"
-        step /= 2
+                raise ModelError(f"{evidence}; {REMEDIES[loss.finding.cause]}")
+        reason = f", since with longer ones {evidence}"
+        step = loss.step
 
 
 def _check(system: System, settings: _Settings) -> None:
@@ -148,12 +153,12 @@ def _run(system: System, settings: _Settings, dt: float) -> _Paths:
     return _Paths(values, shadows, np.concatenate([block["lost_at"] for block in blocks]))
 
 
-def _bias(system: System, run: _Paths, accuracy: float) -> Finding | None:
+def _bias(system: System, eps: float, run: _Paths, accuracy: float) -> Finding | None:
     """The bias of a mean or a variance, if the shadows show one above `accuracy` of the spread from path to path.
 
     The spread counts as no less than a small part of the variable's whole range, since it vanishes with the noise.
     """
-    gain = 2 ** weak_order(system, None) - 1
+    gain = 2 ** weak_order(system, None, eps) - 1
     least_spread = thresholds.LEAST_SPREAD * np.ptp(np.vstack([system.starts, *run.values]), axis=0)
     spread = np.maximum(run.values.std(axis=0), least_spread)
     unit = np.where(spread > 0, spread, np.inf)

@@ -11,6 +11,7 @@ from ldp.sampling.arrays import empty, zeros
 from ldp.sampling.crossing import DEPTH, entered
 from ldp.sampling.jit import inline, kernel, part
 from ldp.sampling.lanes import LANES, call_step, first_lane
+from ldp.sampling.obstacles import obstacles
 from ldp.sampling.program import load
 from ldp.sampling.random import fill_normals, mix, uniform
 from ldp.sampling.scheme import Scheme, generate
@@ -40,7 +41,7 @@ class Stepper(NamedTuple):
 
 def make_stepper(system: System, target: Target | None, eps: float, dt: float, scheme: Scheme = "heun") -> Stepper:
     """Compile the system's step, or load it from the cache. Without a target, walkers never exit."""
-    source, draws, constants = generate(system, target, scheme)
+    source, draws, constants = generate(system, target, scheme, obstacles(system, float(eps)))
     clauses = np.zeros((len(target.clauses), len(target.walls)) if target else (0, 0), dtype=bool)
     for i, clause in enumerate(target.clauses if target else ()):
         clauses[i, list(clause)] = True
@@ -122,7 +123,7 @@ def advance(
     There is one chain or two. The second is a shadow of the first: it takes steps of 2 dt on the same Brownian path,
     so that their difference measures the time-step bias with little noise. `steps` must then be even.
 
-    A walker that exits, or is lost because its drift or noise is not finite or is too stiff for the step, stops at
+    A walker that exits, or is lost because its drift or noise is not finite or is too fine for the step, stops at
     the end of that step. With `recycle` it goes on from a random start point instead. Returns, for each chain and
     walker, the number of exits, the time of the first exit or loss (infinite if none), and whether it was lost.
     """

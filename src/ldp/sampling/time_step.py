@@ -1,9 +1,8 @@
-"""A first guess at the time step, and how its bias shrinks. Samplers verify the guess with shadow walkers."""
+"""A first guess at the time step. Samplers verify the guess with shadow walkers."""
 
 import numpy as np
 import xarray as xr
 
-from ldp.model.symbolic import Step
 from ldp.model.system import System
 from ldp.model.targets import Target
 from ldp.sampling.thresholds import STABLE
@@ -11,12 +10,6 @@ from ldp.sampling.thresholds import STABLE
 PROBES = 16
 # A path and its shadow take this many steps for each dt.
 PAIR = 1.5
-
-
-def weak_order(system: System, target: Target | None) -> float:
-    """The order to assume for the bias of `heun`. It falls at a bound, a jump in the drift or a kink in the noise."""
-    rough = any(entry.has(Step) for entry in (*system.b, *system.b1)) or (system.kinks and not system.additive)
-    return 1 if rough else 1.5 if np.isfinite(system.bounds).any() else 2
 
 
 def _surroundings(system: System, eps: float) -> np.ndarray:

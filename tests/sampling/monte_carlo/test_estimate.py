@@ -135,14 +135,16 @@ def test_a_value_over_budget_is_skipped_after_a_small_pilot(known):
     assert np.isnan(result.tau) and 0 < result.steps < 3e7
 
 
-def test_a_guide_skips_without_a_step(known):
+def test_a_guide_skips_after_a_brief_trial_and_never_a_cheap_value(known):
     from ldp.asymptotics.instanton import find_instanton
 
     system, targets = known("double_well")
     guide = find_instanton(system, targets["right"])
     result = estimate(system, targets["right"], 0.02, guide=guide)
-    assert result.status == "skipped" and result.steps == 0
+    assert result.cause == "over_budget" and result.steps < 1e7
     assert_right(estimate(system, targets["right"], 0.2, guide=guide), 177.37)
+    mistaken = guide.assign({name: 10 * guide[name] for name in ("barrier", "channel_barrier")})
+    assert_right(estimate(system, targets["right"], 0.2, guide=mistaken), 177.37)
 
 
 def test_a_given_step_is_checked_too(known):
@@ -154,8 +156,8 @@ def test_a_given_step_is_checked_too(known):
 def test_a_narrow_side_well_is_neither_stepped_over_nor_left_out():
     """One path in a hundred falls in, and stays for ages. The step that suits the main well is unstable there."""
     result = solve({"potential": "x^2/2 - 6*exp(-8*(x + 2.2)^2)", "attractor": 0}, "x >= 0.7", 0.35, budget=3e8)
-    assert result.status == "skipped" and np.isnan(result.tau)
-    assert "another well" in result.note.item()
+    assert result.cause == "stuck" and np.isnan(result.tau)
+    assert result.cause_point.item() == pytest.approx(-2.2, abs=0.2)
 
 
 @pytest.mark.parametrize(

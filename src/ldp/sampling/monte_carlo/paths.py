@@ -2,13 +2,17 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ldp.model.system import System
 from ldp.model.targets import Target
+from ldp.sampling.bias import Bias
 from ldp.sampling.blocks import Arrays, BlockRunner
+
+# A block keeps the places of this many unfinished paths.
+KEPT = 16
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,10 @@ class Run:
     def name(self) -> str:
         return f"{self.purpose}_{self.dt!r}_{self.paths}".replace("+", "")
 
+    def with_step(self, dt: float) -> "Run":
+        """Its paths may take as much time as before."""
+        return replace(self, dt=dt, limit=2 * math.ceil(self.limit * self.dt / dt / 2))
+
 
 @dataclass(frozen=True)
 class Sample:
@@ -34,7 +42,8 @@ class Sample:
     times: np.ndarray
     shadow_times: np.ndarray
     unfinished: int
-    lost_at: np.ndarray  # (point, variable): where the drift or the noise was not finite
+    unfinished_at: np.ndarray  # (point, variable): where some of those had got to
+    lost_at: np.ndarray  # (point, variable): where some paths were lost
 
     @property
     def mean(self) -> float:
@@ -46,17 +55,23 @@ class Sample:
         return float(self.times.std(ddof=1)) / self.mean
 
     @property
-    def rel_error(self) -> float:
+    def standard_error(self) -> float:
         return self.scatter / math.sqrt(len(self.times))
+
+    @property
+    def carriers(self) -> float:
+        """How many of the paths carry the variance, in effect: one in nine if the times are exponential."""
+        squares = (self.times / self.mean - 1) ** 2
+        return float(squares.sum() ** 2 / (squares @ squares)) if squares.any() else len(squares)
 
     @property
     def steps(self) -> float:
         return float(self.times.sum() + self.shadow_times.sum() / 2) / self.dt
 
-    def bias(self, order: float) -> tuple[float, float]:
-        """The relative time-step bias of the mean, for a scheme of this order, and its standard error."""
+    def bias(self, order: float) -> Bias:
+        """The time-step bias of the mean, for a scheme of this order."""
         differences = (self.shadow_times - self.times) / (self.mean * (2**order - 1))
-        return float(differences.mean()), float(differences.std(ddof=1)) / math.sqrt(len(differences))
+        return Bias(float(differences.mean()), float(differences.std(ddof=1)) / math.sqrt(len(differences)))
 
 
 @dataclass(frozen=True)
@@ -76,7 +91,7 @@ class Simulator:
             starts = np.random.default_rng(key).choice(stepper.starts, run.paths)
             x = np.stack([starts, starts])
             _, times, lost = advance(stepper, x, run.limit, key, False)
-            return {"times": times, "lost_at": x[0, lost[0]][:1]}
+            return {"times": times, "lost_at": x[0, lost[0]][:1], "unfinished_at": x[0, np.isinf(times[0])][:KEPT]}
 
         return self.runner.blocks(run.name, numbers, work)
 
@@ -84,5 +99,5 @@ class Simulator:
         blocks = self.blocks(run, range(run.blocks))
         both = np.concatenate([block["times"] for block in blocks], axis=1)
         times, shadow_times = np.minimum(both, run.limit * run.dt)
-        lost_at = np.concatenate([block["lost_at"] for block in blocks])
-        return Sample(run.dt, times, shadow_times, int(np.isinf(both[0]).sum()), lost_at)
+        places = (np.concatenate([block[name] for block in blocks]) for name in ("unfinished_at", "lost_at"))
+        return Sample(run.dt, times, shadow_times, int(np.isinf(both[0]).sum()), *places)

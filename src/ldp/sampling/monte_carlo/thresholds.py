@@ -3,8 +3,8 @@
 FEWEST_PATHS = 400
 """With fewer, the mean of exponential times is too skewed for its standard error to hold."""
 
-SPARE_PATHS = 1.08
-"""A run has this many times the paths that the pilot's scatter asks for, so that it seldom needs more."""
+SPARE_PATHS = 1.15
+"""A run has this many times the paths that the pilot's scatter asks for, to leave room for the bias."""
 
 TRIAL_PATHS = 64
 """The first paths, which show whether tau is within the budget at all."""
@@ -19,10 +19,19 @@ STRAGGLER = 40
 """A path may take this many times the mean. Of exponential times, one in 2e17 would take longer."""
 
 FORMULA_MARGIN = 30
-"""The formula is only asymptotic, so it skips a run only if that would take this many budgets."""
+"""The formula is only asymptotic, so it counts only if a run would take this many budgets."""
+
+BRIEF_TRIAL = 0.03
+"""Trial paths then run for this part of their usual length, which still shows if the formula has missed a quick way."""
+
+FEWEST_CARRIERS = 25
+"""If fewer paths carry the variance, long times are too rare in the sample for its standard error to hold."""
 
 ASYMPTOTIC = 0.5
 """The time step is extrapolated only from a pilot whose shadows differ by less than this."""
 
 MOST_SHRINK = 0.1
 """The step is not extrapolated further: a run at this part of it costs little beside one at a wrong guess."""
+
+ROUGH_SHRINK = 0.5
+"""Below order 2, errors of two orders may cancel at the pilot's step, so the main run's is at most this part of it."""

@@ -19,8 +19,15 @@ def colour_factors(held: np.ndarray, flows: np.ndarray) -> np.ndarray:
     empty = held == 0
     time = np.where(empty, 1.0, held)
     rates = flows / time[..., None]
-    rates[..., 0] += empty
-    return stationary(rates) / time
+    # The chain needs a first state to which all others lead.
+    first = first_held(held.reshape(-1, held.shape[-1])[0])
+    rates[..., first] += empty
+    return np.roll(stationary(np.roll(rates, -first, axis=(-2, -1))), first, axis=-1) / time
+
+
+def first_held(held: np.ndarray) -> int:
+    """The first colour that walkers have had. From a start elsewhere, they may never come to the attractor's."""
+    return int(np.argmax(held > 0))
 
 
 def leave_one_out(values: np.ndarray) -> np.ndarray:
@@ -61,6 +68,19 @@ class Tallies:
         if never_entered.any() or not (fluxes[0] > 0 and np.isfinite(fluxes).all()):
             return 0.0, 1.0
         return float(fluxes[0]), float(jackknife(fluxes / fluxes[0]))
+
+    def growth(self, begin: int) -> float:
+        """The largest clear change, from slot to slot after `begin`, in the logarithm of a colour's weight."""
+        half = (self.held.shape[1] - begin) // 2
+        if not half:
+            return 0.0
+        weights = self.held / self.held.sum(axis=-1, keepdims=True)
+        early = leave_one_out(weights[:, begin : begin + half].sum(axis=1))
+        late = leave_one_out(weights[:, -half:].sum(axis=1))
+        with np.errstate(all="ignore"):
+            changes = np.log(late / early)
+            is_clear = np.abs(changes[0]) > thresholds.GROWTH * jackknife(changes)
+        return float(np.abs(changes[0, is_clear]).max(initial=0)) / half
 
     def _drifts(self, begin: int, middle: int) -> bool:
         early, late = self._fluxes(begin, middle), self._fluxes(middle)

@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ldp.sampling.bias import UNKNOWN, Bias
 from ldp.sampling.blocks import Arrays
+from ldp.sampling.weighted_ensemble import thresholds
 from ldp.sampling.weighted_ensemble.averages import Tallies
+from ldp.sampling.weighted_ensemble.ensembles import reweighted
 from ldp.sampling.weighted_ensemble.problem import Problem, Run, whole_lanes
 from ldp.sampling.weighted_ensemble.replica import Record
-from ldp.sampling.weighted_ensemble.thresholds import WORST
 
 SLOTS = 128
 FRAMES = 32
@@ -31,6 +33,13 @@ class Goal:
     summary: Callable[[Run, int, list[Record]], Arrays]
     walkers: int | None = None
     duration: float | None = None
+    bias: Callable[["Sample"], Bias] | None = None
+    new_starts: int = thresholds.REBALANCINGS
+
+    def standard_error(self, sample: "Sample") -> float:
+        """What the bias leaves of `rel_error`. A bias that is too large is not made up for with more replicas."""
+        bias = self.bias(sample) if self.bias else UNKNOWN
+        return self.rel_error if bias.is_too_large(self.rel_error) else math.sqrt(self.rel_error**2 - bias.size**2)
 
 
 @dataclass(frozen=True)
@@ -49,12 +58,18 @@ class Sample:
     tallies: Tallies
     dropped: int  # slots
     level: bool
+    imbalance: float  # about the relative bias of the flux, from colours whose weights are still changing
     flux: float
-    rel_error: float
+    rel_error: float  # the standard error alone
 
     @property
     def replicas(self) -> int:
         return len(self.tallies.held)
+
+    @property
+    def shares(self) -> np.ndarray:
+        """The steady weight of each colour."""
+        return self.tallies.factors(self.dropped)[0] * self.tallies.held[:, self.dropped :].sum(axis=(0, 1))
 
     @property
     def variance(self) -> float:
@@ -83,7 +98,7 @@ def tallies_of(records: list[Record]) -> Arrays:
 def sized(problem: Problem, run: Run, goal: Goal, variance: float) -> Batch:
     """Half again as many replicas as the least, each 2 to 6 transients long if the walkers allow, within the budget."""
     per_time = run.schedule.steps / run.interval
-    problem.afford(variance / WORST**2 * per_time, "even a rough estimate")
+    problem.afford(variance / thresholds.WORST**2 * per_time, "even a rough estimate")
     work = min(variance / goal.rel_error**2, 0.6 * goal.allowance / per_time)
     each = work / (1.5 * goal.replicas)
     if goal.duration:
@@ -103,7 +118,19 @@ def sized(problem: Problem, run: Run, goal: Goal, variance: float) -> Batch:
 def sample_of(run: Run, blocks: list[Arrays], transient: float) -> Sample:
     tallies = Tallies.of(blocks)
     dropped, level = tallies.transient(math.ceil(transient / run.duration * run.schedule.slots))
-    return Sample(run, blocks, tallies, dropped, level, *tallies.flux(dropped))
+    # Those who now change colour set out when their colour had another weight.
+    imbalance = tallies.growth(dropped) * run.schedule.slots / run.duration * thresholds.TRANSIT * transient
+    return Sample(run, blocks, tallies, dropped, level, imbalance, *tallies.flux(dropped))
+
+
+def _rebalanced(sample: Sample, goal: Goal) -> Run | None:
+    """The run from the colours' steady shares as it has shown them, if it did not start near enough to those."""
+    run = sample.run
+    if not sample.flux or sample.imbalance <= thresholds.IMBALANCE * goal.rel_error:
+        return None
+    if not goal.new_starts or np.ptp(run.initial.colour) == 0:
+        return None
+    return replace(run, purpose=f"{run.purpose}_again", initial=reweighted(run.initial, sample.shares))
 
 
 def converge(problem: Problem, batch: Batch, goal: Goal) -> Sample:
@@ -117,12 +144,16 @@ def converge(problem: Problem, batch: Batch, goal: Goal) -> Sample:
     while True:
         blocks += problem.blocks(run, range(len(blocks), wanted), size, goal.summary)
         sample = sample_of(run, blocks, goal.transient)
-        shortfall = (sample.rel_error / goal.rel_error) ** 2
+        again = _rebalanced(sample, goal)
+        if again and problem.left - stop > len(blocks) * size * run.steps:
+            rest = replace(goal, allowance=problem.left - stop, new_starts=goal.new_starts - 1)
+            return converge(problem, replace(batch, run=again), rest)
+        shortfall = (sample.rel_error / goal.standard_error(sample)) ** 2
         affordable = min(len(blocks) + (problem.left - stop) // (size * run.steps), MOST_REPLICAS // size)
         if shortfall <= 1 or affordable <= len(blocks) or not sample.level:
             return sample
         if shortfall > 4 and affordable > 4 * len(blocks) and not (goal.walkers and goal.duration):
-            variance = min(sample.variance, problem.left * WORST**2 * run.stepper.dt / 2)
+            variance = min(sample.variance, problem.left * thresholds.WORST**2 * run.stepper.dt / 2)
             rest = replace(goal, allowance=problem.left - stop)
             if (larger := sized(problem, run, rest, variance)).run.steps > 2 * run.steps:
                 return converge(problem, larger, rest)

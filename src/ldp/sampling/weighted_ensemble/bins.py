@@ -1,7 +1,7 @@
 """Bins, and the rule that puts a walker in one.
 
-Each walker has a colour: the well whose core it last visited. With several wells, a last colour is for walkers that
-have visited none since they started. No bin mixes colours.
+Each walker has a colour: the well whose core it last visited. A last colour is for walkers that have visited none
+since they started, unless all start in the only well. No bin mixes colours.
 
 Automatic bins use several coordinates at once. A walker's rarity in one is minus the logarithm of the weight that is
 further on in it, and the walker is binned by the coordinate in which it is rarest. So the bins of the coordinates add
@@ -39,18 +39,13 @@ class Bins(NamedTuple):
     depth: np.ndarray  # the rarity of each bin
 
 
-def colour_count(coordinates: Coordinates) -> int:
-    wells = len(coordinates.wells)
-    return wells + (wells > 1)
-
-
 @kernel
 def locate(bins: Bins, frames: np.ndarray, colour: np.ndarray) -> np.ndarray:
     """The bin of each walker, whose `colour` is first updated in place if it is in a well's core."""
     wells, n = len(bins.coordinates.wells), bins.coordinates.wells.shape[1] - 1
     walkers, axes = len(colour), bins.rows.shape[1]
     found, first = empty(walkers, np.uint32), n + bins.coordinates.expressions
-    for i in range(walkers if wells > 1 else 0):
+    for i in range(walkers if bins.coordinates.colours > 1 else 0):
         nearest = float(n)
         for well in range(wells):
             distance = abs(frames[i // LANES, first + well, i % LANES])
@@ -95,7 +90,7 @@ def locate(bins: Bins, frames: np.ndarray, colour: np.ndarray) -> np.ndarray:
 
 def fixed_bins(coordinates: Coordinates, rows: Sequence[int], count: int, edges: Sequence[Sequence[float]]) -> Bins:
     """`count` bins for each colour: a grid with these edges, or else those that one coordinate numbers."""
-    colours = colour_count(coordinates)
+    colours = coordinates.colours
     shape, padded = (colours, len(rows)), np.full((len(edges), max(map(len, edges), default=0)), np.inf)
     for axis, cuts in enumerate(edges):
         padded[axis, : len(cuts)] = cuts
@@ -139,10 +134,13 @@ def automatic_bins(
     `centres` gives that well for each colour. Rarities are those in `sample`, down to `min_weight`. A coordinate's bins
     are spaced by the rarity among the walkers that fall to it, which on a second way out can be far greater.
     """
-    n, colours = sample.x.shape[1], colour_count(coordinates)
+    n, colours = sample.x.shape[1], coordinates.colours
     radii = n + coordinates.expressions + np.resize(centres, colours)
-    rows = np.array([[*leading, *range(n, n + walls), radius, radius] for radius in radii])
-    signs = np.append(np.ones(rows.shape[1] - 1), -1)
+    forwards = [*leading, *range(n, n + walls)]
+    # The way back to another well leads away from the target. In one variable the distance from a well shows that too.
+    backwards = list(range(n, n + walls)) if colours > 1 and n > 1 else []
+    rows = np.array([[*forwards, radius, radius, *backwards] for radius in radii])
+    signs = np.where(np.arange(rows.shape[1]) <= len(forwards), 1.0, -1.0)
     origin, scale, rarity = np.zeros(rows.shape), np.zeros(rows.shape), np.zeros((*rows.shape, CELLS))
     levels, values = np.zeros(rarity.shape, np.int64), rows_of(coordinates, sample.x)
     for c in range(colours):

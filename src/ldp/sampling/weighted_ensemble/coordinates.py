@@ -31,6 +31,7 @@ class Coordinates(NamedTuple):
     address: int
     constants: np.ndarray
     expressions: int
+    colours: int
     wells: np.ndarray  # (well, n + 1, n + 1): on (x, 1), a lower triangular map to standard deviations, then the side
     score: np.ndarray
     value: np.ndarray
@@ -55,13 +56,19 @@ def _learned(program: Program, system: System, data: xr.Dataset) -> sp.Expr:
     return matrix[0] @ units + bias[0, 0] + network.offset + (network.slope + d @ network.quadratic / 2) @ d
 
 
+def colour_count(system: System, wells: int) -> int:
+    """One for each well, and one for walkers that have been in none, unless all start in the only one."""
+    return wells + bool(wells > 1 or (system.starts != system.attractor).any())
+
+
 def make_coordinates(
     system: System, address: int, expressions: int, wells: np.ndarray, functions: Sequence[Piecewise]
 ) -> Coordinates:
     """`address` is that of the compiled expressions, and `expressions` their number."""
     score, value = (np.vstack([np.empty((0, system.dim + 1)), *(f[k] for f in functions)]) for k in range(2))
     ends = np.cumsum([0, *(len(f.score) for f in functions)])
-    return Coordinates(address, np.array(system.parameter_values), expressions, np.array(wells), score, value, ends)
+    constants = np.array(system.parameter_values)
+    return Coordinates(address, constants, expressions, colour_count(system, len(wells)), wells, score, value, ends)
 
 
 @part

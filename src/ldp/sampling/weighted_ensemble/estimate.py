@@ -4,26 +4,27 @@ import math
 from contextlib import suppress
 from dataclasses import replace
 
-import numpy as np
 import xarray as xr
 
 from ldp.model.errors import ModelError
-from ldp.model.findings import Finding, Refusal
+from ldp.model.findings import NARROW_FEATURE, Finding, Refusal
 from ldp.model.results import Store, exit_time, with_finding
 from ldp.model.system import System
 from ldp.model.targets import Target
+from ldp.sampling.bias import UNKNOWN, Bias
 from ldp.sampling.blocks import BlockRunner, numbers_of_shard
 from ldp.sampling.causes import GIVEN_STEP_REMEDY, IMPRECISE, STEP_BIAS, STIFF, require_walls
-from ldp.sampling.time_step import weak_order
 from ldp.sampling.weighted_ensemble import thresholds
 from ldp.sampling.weighted_ensemble.batches import Sample, converge, sample_of
 from ldp.sampling.weighted_ensemble.causes import AVERAGES_ONLY, EULER, NO_FLUX, TRANSIENT
-from ldp.sampling.weighted_ensemble.design import Design, loss, make_design
+from ldp.sampling.weighted_ensemble.design import Design, make_design
 from ldp.sampling.weighted_ensemble.inputs import read_inputs
+from ldp.sampling.weighted_ensemble.losses import loss_in
 from ldp.sampling.weighted_ensemble.options import WeightedEnsembleOptions
 from ldp.sampling.weighted_ensemble.pilot import Pilot, make_pilot
 from ldp.sampling.weighted_ensemble.problem import Problem
 from ldp.sampling.weighted_ensemble.result import diagnostics
+from ldp.sampling.weighted_ensemble.step_check import StepCheck
 
 DEFAULTS = WeightedEnsembleOptions()
 
@@ -49,46 +50,46 @@ def _problem(
     )
 
 
-def _bias(problem: Problem, check: Sample, main: Sample) -> tuple[float, float]:
-    """The main run's relative time-step bias, and a bound that adds two standard errors. NaN if it is not known."""
-    ratio = check.run.stepper.dt / main.run.stepper.dt
-    if problem.options.scheme == "euler" or ratio < 2:
-        return math.nan, math.nan
-    gain = ratio ** weak_order(problem.system, problem.target) - 1
-    difference, error = check.log_time - main.log_time, math.hypot(check.rel_error, main.rel_error)
-    bound = (abs(difference) + 2 * error) / gain if abs(difference) < thresholds.FAR_OFF + 3 * error else math.inf
-    return difference / gain, bound
-
-
-def _fault(problem: Problem, check: Sample, main: Sample) -> Finding | None:
+def _fault(problem: Problem, check: StepCheck, main: Sample) -> Finding | None:
     """What is wrong with the estimate, if anything."""
     options = problem.options
-    if lost := loss(problem, main):
-        return lost
+    if lost := loss_in(problem, main):
+        return lost.finding
     if not main.flux:
         return Finding(NO_FLUX, "no walker reached the target")
     if options.scheme == "euler":
         return Finding(EULER, "Euler's rule misses crossings between steps, which biases the time")
-    if not main.level:
+    if not main.level or main.imbalance > options.rel_error:
         return Finding(TRANSIENT, f"the flux had not levelled off by t = {main.run.duration:.3g}")
-    if main.rel_error > options.rel_error:
-        needed = 1.5 * (main.rel_error / options.rel_error) ** 2 * problem.spent
-        remedy = f"raise `budget` to about {needed:.0e}" if 2 * problem.spent > options.budget else "use more `walkers`"
-        evidence = f"the error is {main.rel_error:.2g}, not {options.rel_error:g}"
-        return Finding(IMPRECISE, evidence, remedy=f"{remedy}, or raise `rel_error`")
-    if not _bias(problem, check, main)[1] <= options.rel_error / 3:
+    bias = check.bias(main)
+    if bias.with_error(main.rel_error) <= options.rel_error:
+        return None
+    if bias.is_too_large(options.rel_error) and main.rel_error <= options.rel_error:
         evidence = (
             f"the bias of dt = {main.run.stepper.dt:.3g} is not shown to be small enough: a run with "
-            f"dt = {check.run.stepper.dt:.3g} differs by {math.expm1(check.log_time - main.log_time):.1%}"
+            f"dt = {check.dt:.3g} differs by {math.expm1(check.difference(main)):.1%}"
         )
         return Finding(STEP_BIAS, evidence, remedy=GIVEN_STEP_REMEDY if options.dt else "")
-    return None
+    error = _whole_error(main, bias)
+    needed = 1.5 * (error / options.rel_error) ** 2 * problem.spent
+    remedy = f"raise `budget` to about {needed:.0e}" if 2 * problem.spent > options.budget else "use more `walkers`"
+    evidence = f"the error is {error:.2g}, not {options.rel_error:g}"
+    return Finding(IMPRECISE, evidence, remedy=f"{remedy}, or raise `rel_error`")
+
+
+def _whole_error(main: Sample, bias: Bias) -> float:
+    """With the bias, if that is known. If it is not, the value is not `ok`."""
+    if not main.flux:
+        return math.nan
+    return main.rel_error if bias is UNKNOWN else bias.with_error(main.rel_error)
 
 
 def _mended(problem: Problem, pilot: Pilot, design: Design, main: Sample, fault: Finding) -> Pilot | None:
     """The pilot for a further attempt, if one could mend the fault."""
+    if fault.cause is NARROW_FEATURE and not problem.options.dt and (lost := loss_in(problem, main)):
+        return replace(pilot, step=lost.step)
     if fault.cause in (STIFF, STEP_BIAS) and not problem.options.dt:
-        return replace(pilot, step=design.check.run.stepper.dt / 2)
+        return replace(pilot, step=design.check.finer_step(main))
     if fault.cause is TRANSIENT and not problem.options.duration:
         return replace(pilot, transient=main.run.duration)
     return None
@@ -118,21 +119,20 @@ def _solve(problem: Problem) -> xr.Dataset:
     design = make_design(problem, pilot)
     if options.run == "steady_state":
         design, main, fault = _steady_state(problem, pilot, design)
-        bias = _bias(problem, design.check, main)[0]
+        bias = design.check.bias(main) if options.scheme == "heun" else UNKNOWN
     else:
         batch = design.batch
         main = sample_of(batch.run, problem.blocks(batch.run, range(batch.blocks), batch.size, design.goal.summary), 0)
-        fault = loss(problem, main)
-        bias = math.nan
+        lost = loss_in(problem, main)
+        fault = lost.finding if lost else None
+        bias = UNKNOWN
 
     if options.run == "steady_state" and options.sink == "recycle":
-        error = main.rel_error if main.flux else math.nan
-        result = exit_time(problem.eps, main.log_time, error, fault.cause.status if fault else "ok")
+        result = exit_time(problem.eps, main.log_time, _whole_error(main, bias), fault.cause.status if fault else "ok")
     else:
         fault = fault or Finding(AVERAGES_ONLY, "the exit time needs `run: steady_state` and `sink: recycle`")
         result = exit_time(problem.eps, status=fault.cause.status)
-    details = diagnostics(problem, main, design.observer, np.array([well.centre for well in pilot.wells]))
-    result = result.merge(details).assign(time_step_bias=((), bias, {"long_name": "relative bias of the time step"}))
+    result = result.merge(diagnostics(problem, pilot, main, design.observer, bias))
     return with_finding(result, fault) if fault else result
 
 

@@ -4,11 +4,15 @@ import math
 
 import numpy as np
 
-from ldp.model.findings import Finding, Refusal
+from ldp.model.findings import RUNAWAY, Finding, Refusal
+from ldp.sampling.causes import absorbed_among, unresolved_wall
+from ldp.sampling.lanes import LANES
 from ldp.sampling.time_step import first_step
 from ldp.sampling.weighted_ensemble import thresholds
 from ldp.sampling.weighted_ensemble.causes import NO_WAY_FOUND, SLOW_VARIABLE, UNDERFLOW
+from ldp.sampling.weighted_ensemble.coordinates import colour_count
 from ldp.sampling.weighted_ensemble.ensembles import Ensemble, recoloured
+from ldp.sampling.weighted_ensemble.losses import loss
 from ldp.sampling.weighted_ensemble.problem import Problem, Run
 from ldp.sampling.weighted_ensemble.rounds import FRAMES, Round, run_round
 from ldp.sampling.weighted_ensemble.thresholds import LIGHTEST
@@ -43,14 +47,28 @@ class Exploration:
         self.wells = [problem.home]
         self.dropped: list[Well] = []
         self.has_searched_afar = False
-        self.walkers = Ensemble(system.attractor[None].copy(), np.ones(1), np.zeros(1, np.uint32))
+        count = len(system.starts)
+        self.walkers = Ensemble(
+            system.starts.copy(), np.full(count, 1 / count), np.full(count, self._last_colour, np.uint32)
+        )
         self.sample = self.walkers
         self.rounds = 0
         self.last_discovery = 0
+        if wall := unresolved_wall(system, problem.target, problem.eps, self.step):
+            problem.narrow = wall.finding
+            self._resolve(wall.step, LANES)
 
     @property
     def relaxation(self) -> float:
         return 1 / min(well.rate for well in self.wells)
+
+    @property
+    def _known_wells(self) -> list[Well]:
+        return [self.problem.home, *self.wells[1:], *self.dropped]
+
+    @property
+    def _last_colour(self) -> int:
+        return colour_count(self.problem.system, len(self.wells)) - 1
 
     @property
     def _depth(self) -> float:
@@ -110,12 +128,12 @@ class Exploration:
             stretch = np.clip((thresholds.JUMP / seen.mean_jump) ** 0.8, 0.25, 3)
             self.interval = float(min(run.interval * stretch, 0.5 * self.relaxation))
         is_interval_steady = 0.5 < self.interval / run.interval < 2
-        if seen.has_losses and not seen.flux and self.rounds % 8 == 7:
-            self.step /= 2
+        has_new_step = self._heed_losses(run, seen)
 
         self._add_wells(run, seen)
         has_new_wells = len(self.wells) > known_wells
-        has_unentered_wells = has_new_wells or not seen.shares[:known_wells].all()
+        is_unentered = (seen.shares[:known_wells] == 0) & [well.has_core for well in self.wells[:known_wells]]
+        has_unentered_wells = has_new_wells or is_unentered.any()
         is_seeking = seen.has_trap or (has_unentered_wells and self._quiet_rounds < thresholds.SEEKING_ROUNDS)
         if not self.flux:
             self._deepen(self.floor, 4 + 4 * self._quiet_rounds)
@@ -123,7 +141,32 @@ class Exploration:
             self._deepen(min(self.floor, self._floor_for(seen.arrivals)), 5 + self._depth / 4)
         else:
             self.floor = self._floor_for(seen.arrivals)
-        return bool(is_flux_steady and is_balanced and is_interval_steady and not has_new_wells and not is_seeking)
+        is_steady = is_flux_steady and is_balanced and is_interval_steady
+        return bool(is_steady and not (has_new_step or has_new_wells or is_seeking))
+
+    def _heed_losses(self, run: Run, seen: Round) -> bool:
+        """End if walkers go where they never return from. Returns whether the step was lowered to keep others."""
+        system = self.problem.system
+        if absorbed := absorbed_among(system, seen.last.x):
+            raise Refusal(absorbed)
+        lost = loss(self.problem, run, seen.lost, seen.lost_from, self.flux)
+        if lost is None:
+            return False
+        if lost.finding.cause is RUNAWAY and self.flux:
+            raise Refusal(lost.finding)
+        if lost.is_of_width:
+            self._resolve(lost.step, len(run.bins.colour))
+            return True
+        if not seen.flux and self.rounds % 8 == 7:
+            self.step /= 2
+            return True
+        return False
+
+    def _resolve(self, step: float, bins: int) -> None:
+        """Take the step that something narrow needs, or end at once if no main run could then be paid for."""
+        self.step = step
+        least_time = thresholds.LEAST_RELAXATIONS * self.relaxation
+        self.problem.afford(self.problem.options.replicas * bins * least_time / step, "a step that resolves it")
 
     def _deepen(self, floor: float, rarity: float) -> None:
         self.floor = max(floor * math.exp(-rarity), LIGHTEST)
@@ -141,29 +184,35 @@ class Exploration:
         system = self.problem.system
         known = len(self.wells)
         visited = self.walkers.x[~seen.is_minor(self.flux)[self.walkers.colour]]
-        self.wells += further_wells(system, run.stepper, self.wells + self.dropped, visited)
+        self.wells += further_wells(system, run.stepper, self._known_wells, visited)
         if self.flux and not self.has_searched_afar:
-            afar = scattered(system, self.problem.sink, self.wells[0], self.sample.x[self.sample.colour == 0])
-            self.wells += further_wells(system, run.stepper, self.wells + self.dropped, afar)
+            afar = scattered(system, self.problem.sink, self.problem.home, self.sample.x)
+            self.wells += further_wells(system, run.stepper, self._known_wells, afar)
             self.has_searched_afar = True
         if len(self.wells) > known:
-            # The colour of walkers that have been in no well yet now belongs to a new well.
-            for walkers in (self.sample, self.walkers):
-                walkers.colour[walkers.colour == known] = 0
+            self._recolour(np.append(np.arange(known), self._last_colour))
             self.last_discovery = self.rounds
 
     def _drop_minor_wells(self, seen: Round) -> bool:
         """With their walkers; what enters them from now on keeps its colour. Returns whether there were any."""
-        is_kept = ~seen.is_minor(self.flux)
-        is_kept[0] = True
-        is_kept[len(self.wells) :] = True
-        if is_kept.all():
+        is_dropped = seen.is_minor(self.flux)
+        is_dropped[len(self.wells) :] = False
+        # Paths that start at the attractor always count its time.
+        is_dropped[0] &= self.wells[0].has_core and colour_count(self.problem.system, 1) > 1
+        if not is_dropped.any():
             return False
-        self.dropped += [well for k, well in enumerate(self.wells) if not is_kept[k]]
-        self.wells = [well for k, well in enumerate(self.wells) if is_kept[k]]
-        self.floor = self._floor_for(seen.arrivals[is_kept])
-        last_colour = len(self.wells) if len(self.wells) > 1 else 0
-        new_colours = np.where(is_kept, np.minimum(np.cumsum(is_kept) - 1, last_colour), -1)
+        self.floor = self._floor_for(seen.arrivals[~is_dropped])
+        others = list(enumerate(self.wells))[1:]
+        kept = [k for k, _ in others if not is_dropped[k]]
+        self.dropped += [well for k, well in others if is_dropped[k]]
+        home = self.wells[0].without_core() if is_dropped[0] else self.wells[0]
+        self.wells = [home, *(self.wells[k] for k in kept)]
+
+        new_colours = np.full(len(is_dropped), self._last_colour)
+        new_colours[[0, *kept]] = np.arange(len(self.wells))
+        self._recolour(np.where(is_dropped, -1, new_colours))
+        return True
+
+    def _recolour(self, new_colours: np.ndarray) -> None:
         self.sample = recoloured(self.sample, new_colours)
         self.walkers = recoloured(self.walkers, new_colours)
-        return True

@@ -22,6 +22,7 @@ SURVEYS = 4
 class Pilot:
     run: Run  # with the bins, their optimal allocation, and an ensemble near the steady state
     wells: list[Well]
+    other_wells: list[Well]  # those that have no colour
     step: float  # one whose bias should be a few per cent at most
     transient: float  # the time in which an error in the starting weights dies away
     variance: float  # of the relative flux, times walkers and time
@@ -61,4 +62,4 @@ def make_pilot(problem: Problem) -> Pilot:
     # The lattice takes away about half of the coarse model's variance.
     variance = 0.5 * run.interval * (model.weight @ model.spread / model.reward) ** 2
     transient = 2 * found.relaxation + 1.5 * model.memory * run.interval
-    return Pilot(run, found.wells, found.step, transient, variance, int(np.count_nonzero(model.weight)))
+    return Pilot(run, found.wells, found.dropped, found.step, transient, variance, int(np.count_nonzero(model.weight)))

@@ -15,6 +15,7 @@ from ldp.model.symbolic import REWRITES
 from ldp.model.system import System
 from ldp.model.targets import Target
 from ldp.sampling.blocks import Arrays, BlockRunner
+from ldp.sampling.causes import beyond_budget
 from ldp.sampling.lanes import LANES
 from ldp.sampling.stepper import Stepper, make_stepper
 from ldp.sampling.weighted_ensemble.bins import Bins, automatic_bins, fixed_bins
@@ -71,6 +72,11 @@ class Run:
     def scheduled(self, **changes: Any) -> "Run":
         return replace(self, schedule=self.schedule._replace(**changes))
 
+    def divided(self, interval: float, step: float) -> "Run":
+        """With this interval, and the longest time step up to `step` that divides it."""
+        steps = math.ceil(interval / step - 1e-9)
+        return replace(self, stepper=self.stepper._replace(dt=interval / steps)).scheduled(steps=steps)
+
     def without_lattice(self) -> "Run":
         return self.scheduled(strides=self.schedule.strides[:0])
 
@@ -95,6 +101,7 @@ class Problem:
     network: xr.Dataset | None
     runner: BlockRunner
     spent: int = 0
+    narrow: Finding | None = None  # the feature or wall that has set the time step, if one has
 
     @cached_property
     def home(self) -> Well:
@@ -182,6 +189,8 @@ class Problem:
 
     def afford(self, steps: float, work: str) -> None:
         budget = self.options.budget
+        if steps > self.left and self.narrow:
+            raise Refusal(beyond_budget(self.narrow))
         if steps > self.left:
             evidence = f"{work} needs about {self.spent + steps:.1e} steps or more, and the budget is {budget:.1e}"
             raise Refusal(Finding(OVER_BUDGET, evidence, remedy="raise `budget`, or use a larger eps"))

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from ldp.sampling.bias import Bias
 from ldp.sampling.weighted_ensemble.averages import jackknife, leave_one_out
 from ldp.sampling.weighted_ensemble.batches import Sample, tallies_of
 from ldp.sampling.weighted_ensemble.observation import Observer
+from ldp.sampling.weighted_ensemble.pilot import Pilot
 from ldp.sampling.weighted_ensemble.problem import Problem, Run
 from ldp.sampling.weighted_ensemble.selection import SYSTEMATIC
 
@@ -34,7 +36,19 @@ def _mean_and_error(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return values.mean(axis=0), size * (values / size).std(axis=0, ddof=1) / np.sqrt(len(values))
 
 
-def diagnostics(problem: Problem, sample: Sample, observer: Observer, wells: np.ndarray) -> xr.Dataset:
+def _wells(pilot: Pilot, sample: Sample) -> dict[str, tuple[Any, Any, str]]:
+    centres = np.array([well.centre for well in pilot.wells])
+    shares = sample.shares[: len(centres)]
+    is_counted = shares > 0
+    others = np.vstack([centres[~is_counted], *(well.centre for well in pilot.other_wells)])
+    return {
+        "wells": (("well", "variable"), centres[is_counted], "stable states whose time is in the mean"),
+        "well_share": ("well", shares[is_counted], "part of the time spent in the well"),
+        "other_wells": (("other_well", "variable"), others, "stable states that were found and left out"),
+    }
+
+
+def diagnostics(problem: Problem, pilot: Pilot, sample: Sample, observer: Observer, bias: Bias) -> xr.Dataset:
     run, options, edges = sample.run, problem.options, observer.edges
     times, frames = _marks(run, run.schedule.slots), _marks(run, run.schedule.frames)
     reward = sample.tallies.reward.sum(axis=-1)
@@ -44,11 +58,12 @@ def diagnostics(problem: Problem, sample: Sample, observer: Observer, wells: np.
     flux, history = _mean_and_error(reward / np.diff(times)), _mean_and_error(sums.sum(axis=2)[..., 1:])
     variables: dict[str, tuple[Any, Any, str]] = {
         "dt": ((), run.stepper.dt, "time step"),
+        "time_step_bias": ((), bias.value, "relative bias of the time step"),
         "interval": ((), run.interval, "time between selections"),
         "walkers": ((), run.selection.walkers, "walkers in a replica"),
         "replicas": ((), sample.replicas, "independent replicas"),
         "bins": ((), len(run.bins.colour), "number of bins"),
-        "wells": (("well", "variable"), wells, "stable states that walkers met outside the target"),
+        **_wells(pilot, sample),
         "flux": ("time", flux[0], rate),
         "flux_error": ("time", flux[1], "standard error of flux"),
         "direct_flux": ("time", _direct_reward(problem, run) / np.diff(times), f"{rate} in one run without selection"),

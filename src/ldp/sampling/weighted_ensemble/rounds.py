@@ -6,7 +6,7 @@ import numpy as np
 
 from ldp.sampling.blocks import Arrays
 from ldp.sampling.weighted_ensemble import thresholds
-from ldp.sampling.weighted_ensemble.averages import colour_factors
+from ldp.sampling.weighted_ensemble.averages import colour_factors, first_held
 from ldp.sampling.weighted_ensemble.bins import Bins
 from ldp.sampling.weighted_ensemble.ensembles import Ensemble, pooled, reweighted
 from ldp.sampling.weighted_ensemble.problem import Problem, Run, whole_lanes
@@ -24,11 +24,12 @@ class Round:
     held: np.ndarray  # the part of the weight that was there
     shares: np.ndarray  # the part that would be there in the steady state
     arrivals: np.ndarray  # the steady flow into it
-    is_left: np.ndarray  # whether a way from it to the first well was seen
+    is_left: np.ndarray  # whether a way from it to the first that has walkers was seen
     sample: Ensemble  # all the recorded walkers, with their steady shares
     last: Ensemble  # those at the end
     mean_jump: float
-    has_losses: bool
+    lost: float  # weight in unit time
+    lost_from: np.ndarray
 
     @property
     def has_trap(self) -> bool:
@@ -62,9 +63,9 @@ def _mean_jump(bins: Bins, jumps: np.ndarray) -> float:
     return float(np.min(squares[busy] / counts[busy])) if busy.any() else thresholds.JUMP
 
 
-def _leads_to_first(flows: np.ndarray) -> np.ndarray:
+def _leads_to(colour: int, flows: np.ndarray) -> np.ndarray:
     colours = len(flows)
-    return np.linalg.matrix_power(np.eye(colours) + (flows > 0), colours)[:, 0] > 0
+    return np.linalg.matrix_power(np.eye(colours) + (flows > 0), colours)[:, colour] > 0
 
 
 def run_round(problem: Problem, run: Run, duration: float) -> Round:
@@ -74,7 +75,7 @@ def run_round(problem: Problem, run: Run, duration: float) -> Round:
     (seen,) = problem.blocks(run, [0], 1, _later_half)
 
     # Until a way back from a well is seen, what enters it is left out.
-    is_left = _leads_to_first(seen["flows"])
+    is_left = _leads_to(first_held(seen["held"]), seen["flows"])
     factors = colour_factors(seen["held"] * is_left, seen["flows"] * np.outer(is_left, is_left))
     shares = factors * seen["held"]
     return Round(
@@ -86,5 +87,6 @@ def run_round(problem: Problem, run: Run, duration: float) -> Round:
         sample=reweighted(pooled(seen), shares),
         last=reweighted(pooled({name: seen[name][-1:] for name in Ensemble._fields}), shares),
         mean_jump=_mean_jump(run.bins, seen["jumps"]),
-        has_losses=bool(seen["lost"][0]),
+        lost=float(seen["lost"][0] / run.duration),
+        lost_from=seen["lost"][1:],
     )

@@ -29,6 +29,9 @@ NEGLIGIBLE = 1e-4
 MOST_WELLS = 16
 """Each well has bins of its own, and the coarse model's cost grows as the cube of their number."""
 
+LEAST_RELAXATIONS = 30
+"""A main run's replica lasts over 5 relaxation times, with steps a sixth of the exploration's or less."""
+
 # Bins and allocation
 
 WIDTH = 0.8
@@ -51,6 +54,18 @@ DRIFT = 3.5
 LATEST_TRANSIENT = 0.75
 """A run whose flux is not level after this part of it is too short."""
 
+GROWTH = 2.5
+"""A colour whose weight changes by more standard errors than this during a run did not start with its steady share."""
+
+TRANSIT = 1 / 3
+"""The time that a walker takes from one colour to another, as a part of the transient."""
+
+IMBALANCE = 1 / 3
+"""The part of `rel_error` by which changing weights of the colours may bias the flux, or the run starts again."""
+
+REBALANCINGS = 3
+"""The most such new starts. Each cuts the imbalance about tenfold."""
+
 UNENTERED = 1e-3
 """A well that holds more than this part of the weight, and that nothing entered, leaves the flux unknown."""
 
@@ -66,8 +81,14 @@ CHECK_REPLICAS = 16
 CHECK_ERROR = 2.5
 """The check's error, in units of `rel_error`."""
 
-ALLOWED = 12
-"""The difference from the check that the main run's step is made to allow for, in units of `rel_error`."""
+ROUGHEST_CHECK = 0.1
+"""The most that the check's error may be, since its walkers and its variance also start the main run."""
+
+STEP_RATIO = 12
+"""The check's step over the main run's, times the order: 6 at order 2, where the two differ by 35 times the bias."""
+
+PERSISTING = 0.4
+"""Losses that keep more than this part of their rate when the step is halved are not the fault of the step."""
 
 FAR_OFF = 0.2
 """A check whose log tau differs by more says nothing about the order, and may have seen what the main run missed."""

@@ -20,11 +20,16 @@ class Well(NamedTuple):
     whiten: np.ndarray  # a lower triangular map from offsets to standard deviations
     rate: float  # of the slowest relaxation
     cyclic: bool = False  # the centre is only one point of a cycle
+    has_core: bool = True
 
     def affine(self, side: np.ndarray) -> np.ndarray:
         """The same map and then the direction `side`, acting on (x, 1)."""
         rows = np.vstack([self.whiten, side])
         return np.column_stack([rows, -rows @ self.centre])
+
+    def without_core(self) -> "Well":
+        """The well as a place to measure distances from, which gives its colour to no walker."""
+        return self._replace(whiten=1e6 * self.whiten, has_core=False)
 
     def in_core(self, x: np.ndarray) -> np.ndarray:
         with np.errstate(over="ignore"):
