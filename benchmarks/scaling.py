@@ -102,7 +102,8 @@ def wanted(name):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as cache:
         os.environ.update(LDP_CACHE=cache, OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
-        first = from_python({"variables": 1, "drift": "-x1", "attractor": 0}, EXIT | {"methods": ["monte_carlo", "weighted_ensemble"]})[0]
+        samplers = {"methods": ["monte_carlo", "weighted_ensemble"]}
+        first = from_python({"variables": 1, "drift": "-x1", "attractor": 0}, EXIT | samplers)[0]
         print(f"First use of both samplers, which compiles what all systems share: {first:.0f} s\n")
         table(["CPU seconds", *METHODS, "Peak MB"], (row(name, *given) for name, given in ROWS.items() if wanted(name)))
         if wanted("interfaces"):

@@ -95,7 +95,7 @@ def test_any_name_gets_its_own_safe_file_name():
     ],
 )
 def test_the_digest_of_a_stage_covers_the_code_that_it_runs(stage, covered, spared):
-    modules = sources(ALL_STAGES[stage].function)[1]
+    modules = sources(ALL_STAGES[stage].function)
     assert {PACKAGE / covered, PACKAGE / "model/system.py"} <= modules
     assert (PACKAGE / spared).exists()
     assert PACKAGE / spared not in modules

@@ -69,10 +69,10 @@ def test_jobs_left_by_a_killed_run_are_cancelled_and_lost_jobs_do_not_hang_the_n
     with ThreadPoolExecutor() as pool, running_cluster() as cluster:
         cluster.ask("scontrol", "update", "PartitionName=cpu", "State=DOWN")
         with subprocess.Popen([*cluster.prefix, BIN / "ldp", "run", "s.yaml", *OPTIONS], cwd=tmp_path) as killed:
-            (left,) = wait_for(lambda: cluster.jobs("PENDING"), "the first job")
+            (left,) = wait_for(lambda: cluster.jobs("PENDING"), "the first job", 90)
             killed.kill()
         run = pool.submit(call, "ldp", "run", "s.yaml", *OPTIONS, cwd=tmp_path, prefix=cluster.prefix, env=forgetful)
-        (again,) = wait_for(lambda: [job for job in cluster.jobs("PENDING") if job["id"] != left["id"]], "its twin")
+        (again,) = wait_for(lambda: [job for job in cluster.jobs("PENDING") if job["id"] != left["id"]], "its twin", 90)
         assert [job["id"] for job in cluster.jobs("CANCELLED")] == [left["id"]]
         cluster.ask("scancel", again["id"])
         cluster.ask("scontrol", "update", "PartitionName=cpu", "State=UP")

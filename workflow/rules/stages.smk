@@ -10,9 +10,9 @@ for stage in study.rules:
             outputs_of(stage),
         log:
             stage.log,
+        priority: stage.priority
         group:
             stage.group
-        priority: stage.priority
         localrule: stage.is_local
         conda:
             "../envs/shell.yaml"

@@ -45,13 +45,16 @@ def _files(modules: list[str]) -> set[Path]:
     return {path for path in paths if path.is_file()}
 
 
+def _imports(code: str) -> Iterator[tuple[list[str], set[Path]]]:
+    """For each import of the library's modules in `code`, at its top or inside a function: its names and its files."""
+    for plain, package, members in _IMPORT.findall(code):
+        names = re.findall(r"\w+", members)
+        yield names, _files([plain or package, *(f"{package}.{name}" for name in names)])
+
+
 @cache
 def _imported(code: str) -> frozenset[Path]:
-    """The library's modules that `code` imports, at its top or inside a function."""
-    modules = []
-    for plain, package, members in _IMPORT.findall(code):
-        modules += [plain or package, *(f"{package}.{member}" for member in re.findall(r"\w+", members))]
-    return frozenset(_files(modules))
+    return frozenset(path for _, paths in _imports(code) for path in paths)
 
 
 def _names(code: CodeType) -> Iterator[str]:
@@ -61,27 +64,29 @@ def _names(code: CodeType) -> Iterator[str]:
             yield from _names(constant)
 
 
-def sources(function: Callable[..., Any]) -> tuple[list[str], set[Path]]:
-    """The code of `function` and of those beside it that it calls; and every module that they can reach."""
+def sources(function: Callable[..., Any]) -> set[Path]:
+    """The module of `function`, and every module that it and the functions beside it that it calls can reach.
+
+    What the rest of its module imports is left out: that serves the planning, and other stages.
+    """
+    home = Path(inspect.getfile(function))
     functions = [function]
-    modules = {_EXECUTION}
+    used: set[str] = set()
     for caller in functions:
-        for used in (caller.__globals__.get(name) for name in _names(caller.__code__)):
-            home = used.__name__ if inspect.ismodule(used) else getattr(used, "__module__", "")
-            if home != function.__module__ or not inspect.isfunction(used):
-                modules |= _files([home] if callable(used) or inspect.ismodule(used) else [])
-            elif used not in functions:
-                functions.append(used)
-    texts = [without_prose(inspect.getsource(each)) for each in functions]
-    fresh = modules.union(*map(_imported, texts))
-    while fresh:
+        names = set(_names(caller.__code__)) - used
+        used |= names
+        beside = (caller.__globals__.get(name) for name in names)
+        functions += [each for each in beside if inspect.isfunction(each) and each.__module__ == function.__module__]
+
+    fresh = {_EXECUTION}.union(*(paths for names, paths in _imports(_code(home)) if used.intersection(names)))
+    modules = {home}
+    while fresh := fresh - modules:
         modules |= fresh
-        fresh = {path for source in fresh for path in _imported(_code(source))} - modules
-    return texts, modules
+        fresh = {path for source in fresh for path in _imported(_code(source))}
+    return modules
 
 
 @cache
 def code_digest(function: Callable[..., Any]) -> str:
     """Changes with the code that `function` runs, and not with its comments, its dates or its place on disk."""
-    texts, modules = sources(function)
-    return digest(sorted([*texts, *map(_code, modules)]))
+    return digest(sorted(map(_code, sources(function))))

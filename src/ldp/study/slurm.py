@@ -4,7 +4,6 @@ import os
 import shutil
 import subprocess
 import time
-from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -41,7 +40,8 @@ def adapt_executor(results: Path) -> None:
 
     from ldp.study.slurm_executor import Executor
 
-    ExecutorPluginRegistry().get_plugin("slurm").executor = partial(Executor, run_file=results.absolute() / RUN_FILE)
+    Executor.run_file = results.absolute() / RUN_FILE
+    ExecutorPluginRegistry().get_plugin("slurm").executor = Executor
 
 
 def ask(*command: str) -> list[str] | None:

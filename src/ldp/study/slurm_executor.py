@@ -18,8 +18,9 @@ _LONGEST_POLL = 30
 
 
 class Executor(SlurmExecutor):
-    def __init__(self, workflow: Any, logger: Any, run_file: Path) -> None:
-        self.run_file = run_file
+    run_file: Path
+
+    def __init__(self, workflow: Any, logger: Any) -> None:
         self._suspects: set[str] = set()
         self._configuration = {name: value for name, value in os.environ.items() if name == "SLURM_CONF"}
         super().__init__(workflow, logger)
