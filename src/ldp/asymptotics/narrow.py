@@ -4,12 +4,12 @@ import numpy as np
 
 from ldp.asymptotics import thresholds
 from ldp.asymptotics.collocation import stage_times
-from ldp.asymptotics.hamiltonian import Hamiltonian
+from ldp.asymptotics.hamiltonian import Hamiltonian, apply
 from ldp.asymptotics.orbit import Orbit, with_nodes
 from ldp.asymptotics.polygon import Polygon, measure, resampled
 from ldp.landscape.points import norm
 from ldp.model.crossings import Crossing, features_along
-from ldp.model.features import narrow_features
+from ldp.model.features import Feature, narrow_features
 from ldp.model.scanning import at
 
 _ATTEMPTS = 3
@@ -65,11 +65,24 @@ def shortcut(ham: Hamiltonian, polygon: Polygon) -> np.ndarray | None:
     for sheet in narrow_features(ham.system, side * ham.scales)[:_MOST_SHEETS]:
         if not np.isfinite(sheet.extent):
             continue
-        along = ham.scaled(sheet.project(ham.unscaled(fine)))
+        along = _on_floor(ham, sheet, fine)
         runs_beside = norm(along[-1] - along[0]) > norm(fine[-1]) / 2
         if runs_beside and _action_by_way_of(ham, polygon, along) < (1 - thresholds.ROUGH) * polygon.action:
             return along[len(along) // 2]
     return None
+
+
+def _on_floor(ham: Hamiltonian, sheet: Feature, z: np.ndarray) -> np.ndarray:
+    """The points moved onto the sheet, and then to where no drift crosses it, if it has such a place beside them."""
+    middle = ham.scaled(sheet.project(ham.unscaled(z)))
+    normals = sheet.slopes(ham.unscaled(middle))[:, 0] * ham.scales
+    floor = middle
+    for _ in range(4):
+        across = np.vecdot(normals, ham.drift(floor))
+        stiffness = np.vecdot(normals, apply(ham.jacobian(floor), normals))
+        floor = floor - (across / stiffness)[:, None] * normals
+    is_within = norm(sheet.offsets(ham.unscaled(floor))) < 1
+    return np.where(is_within[:, None], floor, middle)
 
 
 def _action_by_way_of(ham: Hamiltonian, polygon: Polygon, along: np.ndarray) -> float:
