@@ -7,6 +7,7 @@ from scipy.special import expi
 
 from ldp.model.system import System
 from ldp.model.targets import Target
+from ldp.pde.background import background
 from ldp.pde.curves import Curves
 from ldp.pde.domain import Domain
 from ldp.pde.element import element
@@ -21,7 +22,7 @@ BOX = np.array([[-1.31, 1.23], [-1.27, 1.19]])
 def domain(to, count, eps=0.25):
     system = System(variables=["x", "y"], drift=["-x - 2*y", "2*x - y"], attractor=0)
     curves = Curves(Problem(system, Target(system, to), eps), BOX)
-    return Domain(curves.background(np.array([count, count])), curves)
+    return Domain(background(curves, np.array([count, count]), 1e5), curves)
 
 
 @pytest.mark.parametrize("degree", [2, 3])

@@ -197,7 +197,7 @@ def test_a_spent_budget_is_not_ok(budget):
         (
             (["x*(1 - x)", "y*(1 - y)"], 1, "x >= 2", 0.2),
             {"noise": ["sqrt(x)", "sqrt(y)"], "calculus": "ito"},
-            "runaway",
+            "absorbed",
         ),
         ((["1 - sqrt(x)", "-y"], [1, 0], "x >= 3", 0.3), {}, "undefined"),
         ((["-x", "-y"], 0, "x >= 2", 0.3), {"bounds": {"x": [-1, 1]}}, "unreachable"),

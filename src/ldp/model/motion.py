@@ -8,6 +8,7 @@ import numpy as np
 import sympy as sp
 
 from ldp.model.errors import ModelError, suggestion
+from ldp.model.neighbourhood import ellipsoid
 from ldp.model.symbolic import derivative
 from ldp.model.system import System
 from ldp.model.targets import Target
@@ -71,23 +72,25 @@ class Motion:
         """The derivatives of `target.walls` at the fixed points `x`, as (..., wall, parameter)."""
         if self.target.centre is None:
             return self.slopes(list(self.target.walls))(x)
-        height = self.system.function(list(self.target.walls))(x)
-        return np.stack([(moved(x) - height) / step for moved, step in self._moved_walls], axis=-1)
+        offset = x - self.target.centre
+        shape, reshaping = self._ellipsoid
+        moving = np.einsum("ijp,...j->...ip", reshaping, offset) - shape @ self.fixed_point(self.target.centre)
+        return -2 * np.einsum("...i,...ip->...p", offset @ shape.T, moving)[..., None, :]
 
     @cached_property
-    def _moved_walls(self) -> list[tuple[Callable[[np.ndarray], np.ndarray], float]]:
-        """The ellipsoid about another stable state is found numerically, so it is found again after a small step."""
-        assert self.target.centre is not None
-        centre_velocity = self.fixed_point(self.target.centre)
-        found = []
+    def _ellipsoid(self) -> tuple[np.ndarray, np.ndarray]:
+        """The matrix of the ellipsoid about another stable state, and its derivative, which has no formula."""
+        centre = self.target.centre
+        assert centre is not None
+        shape = ellipsoid(self.system, centre)
+        velocity = self.fixed_point(centre)
+        slopes = np.zeros((*shape.shape, len(self.names)))
         for k, name in enumerate(self.names):
             step = STEP * (abs(self.values[k]) or 1)
             dynamics = self.system.changed({name: self.values[k] + step})
-            system = System.of(dynamics, self.system.attractor + step * self.attractor[:, k])
-            centre = self.target.centre + step * centre_velocity[:, k]
-            target = Target(system, {"attractor": centre.tolist()})
-            found.append((system.function(list(target.walls)), step))
-        return found
+            moved = System.of(dynamics, self.system.attractor + step * self.attractor[:, k])
+            slopes[..., k] = (ellipsoid(moved, centre + step * velocity[:, k]) - shape) / step
+        return shape, slopes
 
 
 def _filled(row: Sequence[str], dim: int) -> list[str]:

@@ -2,15 +2,26 @@
 
 import numpy as np
 
-from ldp.model.findings import RUNAWAY, Finding, Refusal
+from ldp.model.display import point_text
+from ldp.model.findings import ABSORBED, RUNAWAY, Finding, Refusal
 from ldp.model.findings import UNDEFINED as UNDEFINED_STATES
+from ldp.pde.background import background
 from ldp.pde.curves import SIDES, Curves
 from ldp.pde.domain import UNDEFINED, Domain
 from ldp.pde.galerkin import Solution, solve_on
 from ldp.pde.options import PdeOptions
 from ldp.pde.problem import Problem
 from ldp.pde.survey import Survey, widened
-from ldp.pde.thresholds import CORNER_FACTOR, LAST_CHECK, SLOW_GAIN, STEADY_LEAK, UNDEFINED_STRIKES, WORTH_CHECKING
+from ldp.pde.thresholds import (
+    CORNER_FACTOR,
+    FIRST_MESH_SHARE,
+    LAST_CHECK,
+    SLOW_GAIN,
+    STEADY_LEAK,
+    UNDEFINED_STRIKES,
+    WORTH_CHECKING,
+)
+from ldp.pde.wells import never_arriving
 
 DEGREE = 6
 """Meshes are adapted at this degree. The answer comes from a higher one, and its error from their difference."""
@@ -58,8 +69,8 @@ class Adaptation:
             box = widened(self.box, 0.4 * len(totals) * leaking, self.problem.limits)
             persists = len(totals) > 3 and totals[-1] > totals[-4] / 2
             if persists or (box == self.box).all():
-                evidence = "some paths run away, or stick where the noise vanishes, so the mean time may be infinite"
-                raise Refusal(Finding(RUNAWAY, evidence))
+                assert self.best is not None
+                raise never_arriving(self.problem, RUNAWAY if persists else ABSORBED, self.best.leakiest)
             self.box = box
 
     def _solve(self, domain: Domain, degree: int) -> Solution:
@@ -82,8 +93,9 @@ class Adaptation:
         """Refine within the box. Returns the leak through each side if that is what keeps the error up."""
         tolerance = self.tolerance
         curves = Curves(self.problem, self.box)
-        mesh = curves.background(self.first.counts)
-        self.wells = self.first.wells
+        matters = self.first.matters if self.box is self.first.box else None
+        mesh = background(curves, self.first.counts, FIRST_MESH_SHARE * self.budget_left, matters)
+        self.wells = self.first.wells if len(self.first.wells) else self.problem.starts[:1]
         strikes = 0
         while 2 * len((domain := Domain(mesh, curves)).parents) <= self.budget_left:
             lower = self._solve(domain, DEGREE)
@@ -100,6 +112,7 @@ class Adaptation:
                 return leaks[:SIDES]
             strikes += leaks[UNDEFINED] > tolerance / 2
             if strikes == UNDEFINED_STRIKES:
-                evidence = "paths reach states where the drift or the noise is undefined"
-                raise Refusal(Finding(UNDEFINED_STATES, evidence))
+                point = self.problem.inverse @ lower.leakiest
+                evidence = f"paths reach states near {point_text(point)} where the drift or the noise is undefined"
+                raise Refusal(Finding(UNDEFINED_STATES, evidence, tuple(point.tolist())))
         return None

@@ -1,9 +1,8 @@
-"""The curves that a mesh must follow, and a first mesh that is fine enough to be cut along them."""
+"""The curves that a mesh must follow."""
 
 import numpy as np
 
 from ldp.model.arrays import matvec
-from ldp.pde.mesh import Mesh
 from ldp.pde.problem import Problem
 
 SIDES = 4
@@ -18,38 +17,6 @@ class Curves:
         self.problem = problem
         self.box = box
         self.closed = ((box == problem.limits) & ~problem.traps).ravel()
-
-    def _lines(self, axis: int, count: int) -> np.ndarray:
-        """Even grid lines, and geometric ones towards each limit."""
-        even = np.linspace(self.box[axis, 0], self.box[axis, 1], count + 1)
-        lines = [even]
-        for side, inner in ((even[0], even[1]), (even[-1], even[-2])):
-            if side in self.problem.limits[axis]:
-                lines.append(self._layers(axis, side, inner))
-        return np.unique(np.concatenate(lines))
-
-    def _layers(self, axis: int, side: float, inner: float) -> np.ndarray:
-        """Lines from `inner` towards `side`, for as long as the noise dies away.
-
-        They go deep only if the target lies along that side, as tau is then singular there.
-        """
-        problem = self.problem
-        across = np.arange(2) == axis
-        beside = side + (inner - side) * np.array([-1e-9, 1e-9])[:, None, None]
-        in_target = problem.level(np.where(across, beside, np.linspace(*self.box.T))) >= 0
-        walled = in_target.any(axis=0).mean() > 0.2
-        layers = side + (inner - side) * 0.25 ** np.arange(12 if walled else 3)
-        points = np.where(across, np.append(layers, side)[:, None], problem.attractor)
-        variance = problem.diffusion(points)[2 * axis]
-        return layers[1:][variance[:-2] > 3 * variance[-1]]
-
-    def background(self, counts: np.ndarray) -> Mesh:
-        """A mesh of the box, fine enough to be cut."""
-        problem = self.problem
-        mesh = Mesh.of_grid(*map(self._lines, range(2), counts))
-        for which in (slice(problem.wall_count), slice(problem.wall_count, None)):
-            mesh = mesh.following(problem.heights, problem.slopes, which)
-        return mesh
 
     def heights(self, x: np.ndarray) -> np.ndarray:
         return np.hstack([x @ INWARDS.T - INWARDS.sum(axis=1) * self.box.ravel(), self.problem.heights(x)])

@@ -64,7 +64,10 @@ class Domain:
         self.parents = parents[kept]
 
     def nodes(self, element: Element) -> Nodes:
-        """The vertices keep their numbers, and the nodes within each edge follow."""
+        """The vertices keep their numbers, and the nodes within each edge follow.
+
+        A target of no thickness is a slit: an inner edge that lies on two walls.
+        """
         mesh = self.mesh
         inner = element.degree - 1
         steps = np.where(np.diff(mesh.cells[:, OPPOSITE]) > 0, np.arange(inner), np.arange(inner)[::-1])
@@ -77,6 +80,8 @@ class Domain:
         exits = np.full(len(mesh.points) + inner * len(mesh.edges), FREE)
         for side in np.flatnonzero(~self.curves.closed):
             exits[members[on[:, side]]] = side
+        is_slit = on[:, SIDES : SIDES + self.curves.problem.wall_count].sum(axis=1) > 1
+        boundary |= is_slit
         exits[members[boundary & self.curves.inside((signs >= 0).all(axis=1))]] = TARGET
 
         on_kink = on[:, SIDES + self.curves.problem.wall_count :].any(axis=1)

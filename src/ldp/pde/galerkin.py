@@ -17,13 +17,14 @@ class Solution(NamedTuple):
     """`doubts` estimates each cell's share of the relative error that one degree less would make.
 
     `leaks` is the relative error from paths that end at each kind of exit but the target, and `leak_doubts` says where
-    finer cells could change that. `wells` holds the pinned points.
+    finer cells could change that. `leakiest` is where most of it is lost. `wells` holds the pinned points.
     """
 
     tau: float
     doubts: np.ndarray
     leaks: np.ndarray
     leak_doubts: np.ndarray
+    leakiest: np.ndarray
     other_error: float
     wells: np.ndarray
 
@@ -66,7 +67,7 @@ def _exits(nodes: Nodes, cells: Cells) -> np.ndarray:
 def _pins(wells: np.ndarray, x: np.ndarray, exits: np.ndarray, unit: np.ndarray) -> np.ndarray:
     """The free node nearest to each well."""
     barred = np.where(exits == FREE, 0, np.inf)
-    return np.unique([np.argmin(np.abs(x - well) @ (1 / unit) + barred) for well in wells[:MAX_PINS]])
+    return np.unique([np.argmin(np.abs(x - well) @ (1 / unit) + barred) for well in wells[:MAX_PINS]]).astype(int)
 
 
 def _gathered(values: np.ndarray, numbers: np.ndarray) -> np.ndarray:
@@ -129,10 +130,13 @@ def solve_on(domain: Domain, degree: int, wells: np.ndarray) -> Solution:
     rough_astray = _roughness(astray, cells, shape, nodes.straightened)
     doubts = np.where(cells.undefined, 0, rough_time * rough_green)
 
-    # A path that is cut short might have lasted as long as one from the worst place that is known.
-    worth = 2 * max(1, np.abs(found.offsets[found.pins, -1]).max() / abs(tau))
-    leaks = worth * np.abs(np.bincount(exits[edge], found.lost[edge], TARGET))
+    # A path that is cut short might have lasted as long as those beside it that stay in, and at least as the mean.
+    worth = 2 * np.fmax(1, np.where(exits == FREE, found.lasting, 0)[numbers].max(axis=1) / abs(tau))
+    lost = np.zeros(len(exits))
+    np.maximum.at(lost, numbers, worth[:, None])
+    lost *= found.lost
+    leaks = np.abs(np.bincount(exits[edge], lost[edge], TARGET))
     spilt = np.abs((found.lost * (exits == UNDEFINED))[numbers].sum(axis=1))
     leak_doubts = worth * np.where(cells.undefined, spilt, rough_astray * rough_green)
     other_error = found.rounding + doubts[nodes.straightened].sum()
-    return Solution(tau, doubts, leaks, leak_doubts, other_error, x[found.pins])
+    return Solution(tau, doubts, leaks, leak_doubts, x[np.argmax(lost)], other_error, x[found.pins])

@@ -6,9 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logsumexp
 
+from ldp.model.crossings import resolved_positions
 from ldp.model.findings import ABSORBED, NARROW_FEATURE, RUNAWAY, UNREACHABLE, Finding, Refusal
+from ldp.model.scanning import at
 from ldp.pde.green import WEIGHTS, End, Generator, Green, samples
-from ldp.pde.thresholds import BEND, DIVERGENT, FINEST, MAX_CELLS, REACHES, SPREAD
+from ldp.pde.thresholds import BEND, DIVERGENT, FINEST, LEAST_ERROR, MAX_CELLS, RARE, REACHES, SPREAD
 
 CUBIC = np.array([-1, 5**0.5, -(5**0.5), 1])
 """These weights give 0 for a parabola, but about the samples' range for a jump or a kink."""
@@ -64,9 +66,13 @@ class Interval:
         return rough & (width > np.maximum(1e-13 * np.abs(low), 1e-5 * min(*self.gaps, FINEST * self.length)))
 
     def _nodes(self, octaves: list[np.ndarray]) -> np.ndarray | None:
-        """The octaves, cut up and then halved while they are rough; None if that takes too many cells."""
+        """The octaves, cut up until they hide no narrow feature, and then halved while they are rough.
+
+        None if that takes too many cells.
+        """
         coarse = np.unique(np.clip(np.concatenate([*octaves, self.starts]), octaves[0][-1], octaves[1][-1]))
-        found = [np.unique(np.linspace(coarse[:-1], coarse[1:], 17))]
+        nodes = np.unique(np.linspace(coarse[:-1], coarse[1:], 17))[:, None]
+        found = [np.unique(at(nodes, resolved_positions(self.generator.system, nodes)))]
         low, high = found[0][:-1], found[0][1:]
         while len(low):
             rough = self._is_rough(low, high)
@@ -100,15 +106,16 @@ class Interval:
         return Integral(green, float(logsumexp(parts)), doubts)
 
     def _reach_out(self, tolerance: float) -> tuple[Integral, list[np.ndarray]]:
-        """The integral on nodes that go so far towards infinite ends that the tails are known, and its octaves."""
+        """The integral on nodes that go so far towards infinite ends that the tails are known, and that even rare
+        paths go no further; and its octaves."""
         found = None
         for reach in REACHES:
             octaves = [self._octaves(side, reach) for side in (0, 1)]
             if (x := self._nodes(octaves)) is None:
                 break
             found = self._integral(x, octaves), octaves
-            sides = zip(found[0].doubts, self.ends, strict=True)
-            if all(doubt < tolerance or np.isfinite(end.position) for doubt, end in sides):
+            known = (np.array(found[0].doubts) < tolerance) & (found[0].green.reached[[0, -1]] < -RARE)
+            if (known | np.isfinite([end.position for end in self.ends])).all():
                 break
         if found is None:
             evidence = "the drift varies too fast for the distance to the target"
@@ -123,7 +130,7 @@ class Interval:
             place = f"{self.generator.system.variables[0]} = {end:.6g}"
             evidence = f"the mean time is infinite: some paths go towards {place} and never come back"
             raise Refusal(Finding(RUNAWAY if np.isinf(end) else ABSORBED, evidence, (end,)))
-        tail_error = sum(coarse.doubts) + FINEST
+        tail_error = sum(coarse.doubts) + LEAST_ERROR
         best = np.inf
         while True:
             x = coarse.green.x

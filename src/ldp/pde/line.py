@@ -8,19 +8,36 @@ from scipy.special import logsumexp
 
 from ldp.model.findings import UNDEFINED, Finding, Refusal
 from ldp.model.results import exit_time, with_finding
+from ldp.model.scanning import Phase, Scan, phases
 from ldp.model.system import System
 from ldp.model.targets import Target
 from ldp.pde.causes import SLOW_TAIL
 from ldp.pde.green import End, Generator, Green
 from ldp.pde.interval import Interval, Occupation
 from ldp.pde.limits import first_zero, limit, ray
+from ldp.pde.results import accounted_for
 from ldp.pde.thresholds import LINE_MARGIN
 
 
-def _end(system: System, target: Target, start: float, direction: int) -> End:
+def _first_wall(system: System, target: Target, start: float, direction: int) -> float:
+    """Where a ray from `start` enters the target. Interval arithmetic shows what lies between its points."""
     level = system.function(target.level)
+
+    def clearance(x: np.ndarray) -> np.ndarray:
+        return -np.nan_to_num(level(x[..., None]), nan=-1.0)
+
     points = ray(start, direction * system.scales[0])
-    wall = first_zero(lambda x: -np.nan_to_num(level(x[..., None]), nan=-1.0), points)
+    wall = first_zero(clearance, points)
+    if not any(slope.has(*system.x) for slope in system.derivative(target.walls).flat):
+        return wall
+    before = points[direction * points < direction * wall]
+    watched = [*phases(target.walls, frozenset(system.x)), *(Phase("switch", height) for height in target.walls)]
+    scan = Scan(watched, system.x, system.constants, np.append([start, *before[::50]], before[-1:])[:, None])
+    return first_zero(clearance, np.union1d(points, scan.points)[::direction])
+
+
+def _end(system: System, target: Target, start: float, direction: int) -> End:
+    wall = _first_wall(system, target, start, direction)
     position, closed = limit(system, np.array([start]), 0, direction)
     room = direction * (position - wall)
     blur = max(1e-16 * system.scales[0], 1e-13 * abs(wall))
@@ -42,6 +59,13 @@ def _occupation(generator: Generator, ends: tuple[End, End], starts: np.ndarray,
         evidence = f"paths reach {place}, past which the drift or the noise is undefined"
         raise Refusal(Finding(UNDEFINED, evidence, (places[0],)))
     return found._replace(rel_error=found.rel_error + abs(lost))
+
+
+def _wells(green: Green) -> np.ndarray:
+    """The stable zeros of the drift among the nodes."""
+    drift = green.generator.system.drift(green.x[:, None])[:, 0]
+    (cells,) = np.nonzero((drift[:-1] > 0) & (drift[1:] <= 0))
+    return green.x[cells] + np.diff(green.x)[cells] * drift[cells] / (drift[cells] - drift[cells + 1])
 
 
 def _density(pieces: list[Green], log_tau: float) -> xr.DataArray:
@@ -79,8 +103,11 @@ def solve_line(system: System, target: Target, eps: float, tolerance: float) -> 
         starts = starts[inside:]
     log_tau = float(logsumexp([piece.log_tau for piece in pieces]))
     error = max(piece.rel_error for piece in pieces)
-    result = exit_time(eps, log_tau, error)
+    greens = [piece.green for piece in pieces]
+    wells = np.concatenate([_wells(green) for green in greens])
+    domain = np.array([[greens[0].x[0], greens[-1].x[-1]]])
+    result = exit_time(eps, log_tau, error).assign(accounted_for(wells[:, None], domain))
     if error <= tolerance:
-        return result.assign(density=_density([piece.green for piece in pieces], log_tau))
+        return result.assign(density=_density(greens, log_tau))
     evidence = "the quadrature did not settle, as a slowly decaying tail or a singular end can cause"
     return with_finding(result, Finding(SLOW_TAIL, evidence))

@@ -81,23 +81,6 @@ class Mesh:
             chosen[needed] = True
         return self.split(chosen, self.points[self.edges[chosen]].mean(axis=1))[0]
 
-    def following(self, heights: Function, slopes: Function, which: slice) -> "Mesh":
-        """Refined until the functions `heights` that `which` picks are nearly linear on the cells near their zeros."""
-        mesh = self
-        for _ in range(16):
-            centres = mesh.points[mesh.cells].mean(axis=1)
-            corners = heights(mesh.points)[mesh.cells, which]
-            middles = heights(mesh.points[mesh.edges].mean(axis=1))[mesh.cell_edges, which]
-            bend = np.abs(middles - corners[:, OPPOSITE].mean(axis=2)).max(axis=1)
-            rise = np.abs((mesh.points[mesh.cells] - centres[:, None]) @ slopes(centres).mT).max(axis=1)
-            centre = heights(centres)
-            near = (np.abs(centre) < 2 * rise)[:, which] | (corners * centre[:, None, which] < 0).any(axis=1)
-            marked = (near & (bend > 0.08 * np.ptp(corners, axis=1))).any(axis=1)
-            if not 0 < marked.sum() < 2000:
-                break
-            mesh = mesh.refined(marked)
-        return mesh
-
 
 def areas(points: np.ndarray, cells: np.ndarray) -> np.ndarray:
     u, v = (points[cells[:, k]] - points[cells[:, 0]] for k in (1, 2))

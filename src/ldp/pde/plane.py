@@ -3,16 +3,19 @@
 import numpy as np
 import xarray as xr
 
-from ldp.model.findings import Finding, Refusal
+from ldp.model.display import point_text
+from ldp.model.findings import SIDE_WELL, Finding, Refusal
 from ldp.model.results import exit_time, with_finding
 from ldp.model.system import System
 from ldp.model.targets import Target
+from ldp.pde.actions import lattice
 from ldp.pde.adaptation import Adaptation
 from ldp.pde.causes import COARSE_MESH, SINGULAR, TOO_DEEP
 from ldp.pde.options import PdeOptions
 from ldp.pde.problem import Problem
-from ldp.pde.survey import survey
-from ldp.pde.thresholds import DEEPEST
+from ldp.pde.results import accounted_for
+from ldp.pde.survey import Survey, survey
+from ldp.pde.thresholds import DEEPEST, MARGIN, SELDOM
 
 
 def solve_plane(
@@ -23,26 +26,46 @@ def solve_plane(
         raise Refusal(Finding(TOO_DEEP, f"barrier/eps is {depth:.0f}, too deep for a mesh"))
     problem = Problem(system, target, eps)
     way, fixed = _landmarks(target, guide)
-    adaptation = Adaptation(problem, survey(problem, way @ problem.frame.T, fixed @ problem.frame.T), options)
+    first = survey(problem, way @ problem.frame.T, fixed @ problem.frame.T)
+    depth = first.visits.depths[first.visits.well_excess < MARGIN].max(initial=0)
+    if depth > DEEPEST:
+        raise Refusal(_side_well(first) or Finding(TOO_DEEP, f"barrier/eps is about {depth:.0f}, too deep for a mesh"))
+    adaptation = Adaptation(problem, first, options)
     try:
         adaptation.run()
     except (ZeroDivisionError, np.linalg.LinAlgError) as error:
         evidence = "the discrete equation is singular, as when paths can come to rest where the noise vanishes"
-        raise Refusal(Finding(SINGULAR, evidence)) from error
+        raise Refusal(_side_well(first) or Finding(SINGULAR, evidence)) from error
 
-    unsettled = Finding(
-        COARSE_MESH,
+    evidence = (
         f"tau had not settled after {options.budget} triangles: the problem is too sharp, or the noise vanishes on the "
-        "way and tau is infinite",
+        "way and tau is infinite"
     )
+    unsettled = Finding(COARSE_MESH, evidence)
     best = adaptation.best
     if best is None or adaptation.error > 1:
-        raise Refusal(unsettled)
+        raise Refusal(_side_well(first) or unsettled)
+    corners = lattice(adaptation.box, 2).reshape(-1, 2) @ problem.inverse.T
+    domain = np.column_stack([corners.min(axis=0), corners.max(axis=0)])
     result = exit_time(eps, np.log(best.tau), adaptation.error).assign(
         cells=((), len(best.doubts), {"long_name": "triangles in the last mesh"}),
         leak=((), best.leaks.sum(), {"long_name": "part of rel_error due to the outer edge", "units": "1"}),
+        **accounted_for(first.wells @ problem.inverse.T, domain),
     )
     return result if adaptation.error <= options.rel_error else with_finding(result, unsettled)
+
+
+def _side_well(first: Survey) -> Finding | None:
+    """The finding for a seldom visited well from which the mean time comes, if there is one."""
+    visits = first.visits
+    if not len(visits.wells) or visits.well_rarities[longest := visits.log_times.argmax()] < SELDOM:
+        return None
+    point = visits.grid.problem.inverse @ visits.wells[longest]
+    evidence = (
+        f"about one path in 1e{visits.well_rarities[longest] / np.log(10):.0f} enters the well at {point_text(point)}, "
+        f"which makes the mean about 1e{visits.log_tau / np.log(10):.0f}, more than the mesh can resolve"
+    )
+    return Finding(SIDE_WELL, evidence, tuple(point.tolist()))
 
 
 def _landmarks(target: Target, guide: xr.Dataset | None) -> tuple[np.ndarray, np.ndarray]:

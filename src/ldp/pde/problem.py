@@ -1,66 +1,35 @@
 """A two-dimensional exit problem as numerical functions, in the linear coordinates z in which it is meshed."""
 
-from itertools import product
+from functools import lru_cache
 
 import numpy as np
 from scipy.linalg import eigh
 
+from ldp.model.crossings import model_phases
+from ldp.model.scanning import phases
+from ldp.model.sheets import Sheet, sheets_of
 from ldp.model.system import System
 from ldp.model.targets import Target
-from ldp.pde.limits import Function, limit, ray
-from ldp.pde.thresholds import REACHABLE_NOISE, SAME_PLACE, STUCK_DRIFT, STUCK_NOISE
+from ldp.pde import edges
+from ldp.pde.bands import Band, normal_of
+
+CORRELATED = 0.8
+NARROW = 0.2
+"""A straight band is made a line of the grid if its width is below this fraction of the spread at the attractor."""
 
 
-def _limits(system: System) -> np.ndarray:
-    """The bounds, drawn in to any line of constant x or y that the equations themselves let no path cross."""
-    limits = system.bounds.copy()
-    for axis, side in product(range(2), repeat=2):
-        direction = 2 * side - 1
-        aside = system.attractor + 0.01 * system.scales * (np.arange(2) != axis)
-        first = limit(system, system.attractor, axis, direction)
-        if not first.closed or first.position == limits[axis, side]:
-            continue
-        blur = SAME_PLACE * system.scales[axis]
-        straight = abs(first.position - limit(system, aside, axis, direction).position) < blur
-        beyond = (system.starts[:, axis] - first.position) * direction > blur
-        if straight and not beyond.any():
-            limits[axis, side] = first.position
-    return limits
-
-
-def _holds(system: System, eps: float, point: np.ndarray, axis: int) -> bool:
-    """Whether paths reach the limit of variable `axis` at `point`, and then cannot leave it, as at extinction."""
-    inwards = (system.attractor - point) * (np.arange(2) == axis)
-    on, near, far = system.diffusion(point + np.outer([0, 1e-6, 1], inwards))[:, axis, axis]
-    beside = point + 1e-12 * inwards
-    drift = system.drift(beside) + eps * system.function(system.b1)(beside)
-    pull = np.abs(system.jacobian(system.attractor)[axis]) @ system.scales
-    return bool(on < STUCK_NOISE * far and abs(drift[axis]) < STUCK_DRIFT * pull and near > REACHABLE_NOISE * far)
-
-
-def _meets_target(target: Target, limits: np.ndarray, point: np.ndarray, axis: int) -> bool:
-    """Whether the target has a point on the limit of variable `axis` through `point`."""
+@lru_cache(maxsize=16)
+def _sheets(target: Target) -> list[Sheet]:
+    """Those of the equations and of the walls."""
     system = target.system
-    along = np.arange(2) != axis
-    line = point + np.outer([*ray(0, -1), *ray(0, 1)], along * system.scales)
-    line = line[((line >= limits[:, 0]) & (line <= limits[:, 1]))[:, 1 - axis]]
-    blur = 1e-12 * (system.attractor - point) * ~along
-    return bool(target.contains(line - blur).any() or target.contains(line + blur).any())
+    watched = dict.fromkeys(model_phases(system) + phases(target.walls, frozenset(system.x)))
+    return sheets_of(system, watched)
 
 
-def _traps(system: System, target: Target, eps: float, limits: np.ndarray) -> np.ndarray:
-    """The limits that hold paths, and on which the target has no point."""
-    traps = np.zeros((2, 2), dtype=bool)
-    for axis, side in np.argwhere(np.isfinite(limits)):
-        point = np.where(np.arange(2) == axis, limits[axis, side], system.attractor)
-        traps[axis, side] = _holds(system, eps, point, axis) and not _meets_target(target, limits, point, axis)
-    return traps
-
-
-def _frame(system: System, limits: np.ndarray) -> np.ndarray:
-    """The matrix of z = frame x. It undoes a strong correlation at the attractor, but keeps a limited variable."""
-    covariance, limited = system.covariance, np.isfinite(limits).any(axis=1)
-    if limited.all() or abs(covariance[0, 1]) < 0.8 * system.scales.prod():
+def _uncorrelated(system: System, limited: np.ndarray) -> np.ndarray:
+    """A frame that undoes a strong correlation at the attractor, but keeps a `limited` variable."""
+    covariance = system.covariance
+    if limited.all() or abs(covariance[0, 1]) < CORRELATED * system.scales.prod():
         return np.eye(2)
     if limited.any():
         return np.eye(2) - np.outer(~limited, limited) * covariance / np.diag(covariance)
@@ -68,38 +37,84 @@ def _frame(system: System, limits: np.ndarray) -> np.ndarray:
     return eigh(system.diffusion(system.attractor) / units, covariance / units)[1].T / system.scales
 
 
+def _frame(system: System, limits: np.ndarray, sheets: list[Sheet], eps: float) -> np.ndarray:
+    """The matrix of z = frame x. One z runs across the narrowest straight band, where the limits allow it."""
+    limited = np.isfinite(limits).any(axis=1)
+    frame = _uncorrelated(system, limited)
+    normals = [normal for normal in map(normal_of, sheets) if normal is not None]
+    spreads = [np.sqrt(eps * normal @ system.covariance @ normal) for normal in normals]
+    if limited.all() or max(spreads, default=0) < 1 / NARROW:
+        return frame
+    normal = normals[int(np.argmax(spreads))]
+    parts = np.linalg.solve(frame.T, normal)
+    sizes = np.abs(parts) * np.sqrt(np.diag(frame @ system.covariance @ frame.T))
+    replaced = np.argmax(sizes * ~limited)
+    if sizes[replaced] > 1e-9 * sizes.max() and not limited[replaced]:
+        frame[replaced] = normal / parts[replaced]
+    return frame
+
+
 class Problem:
-    """`heights` gives the target's walls and then the drift's kinks. Every point and coefficient is in z."""
+    """`heights` gives the target's walls and then the drift's kinks. Every point and coefficient is in z.
+
+    Only the numbers are changed to z, so that the compiled functions serve every frame, eps and parameter value.
+    """
 
     def __init__(self, system: System, target: Target, eps: float) -> None:
-        self.system, self.eps, self.clauses, self.wall_count = system, eps, target.clauses, len(target.walls)
-        self.limits = _limits(system)
-        self.traps = _traps(system, target, eps, self.limits)
-        self.frame = _frame(system, self.limits)
+        self.system = system
+        self.target = target
+        self.eps = eps
+        self.clauses = target.clauses
+        self.limits = edges.limits_of(system)
+        self.traps = edges.traps_of(target, eps, self.limits)
+        self.dead_corners = edges.dead_corners(target, eps, self.limits)
+
+        local = [sheet for sheet in _sheets(target) if np.isfinite(sheet.extent)]
+        self.frame = _frame(system, self.limits, local, eps)
         self.inverse = np.linalg.inv(self.frame)
-        self.attractor, self.starts = self.frame @ system.attractor, system.starts @ self.frame.T
+        self.attractor = self.frame @ system.attractor
+        self.starts = system.starts @ self.frame.T
         self.scales = np.sqrt(np.diag(self.frame @ system.covariance @ self.frame.T))
+        self.bands = [Band(sheet, self.inverse) for sheet in local]
+        ripples = [Band(sheet, self.inverse) for sheet in _sheets(target) if np.isinf(sheet.extent)]
+        self.ripples = sorted(ripples, key=lambda band: -np.abs(band.slopes(self.attractor) * self.scales).max())[:1]
+        """The finest, if any. Ripples fill every cell, so no mesh misses them."""
 
         curves = [*target.walls, *system.kinks]
+        self.wall_count = len(target.walls)
         self.curve_count = len(curves)
-        self.level, self.heights = self._function(target.level), self._function(curves)
-        self.slopes = self._function(system.derivative(curves) @ self.inverse)
-        self.drift = self._function(self.frame @ system.b)
-        self.jacobian = self._function(self.frame @ system.derivative(system.b) @ self.inverse)
+        self._level = system.function(target.level)
+        self._heights = system.function(curves)
+        self._slopes = system.function(system.derivative(curves))
         slopes = system.derivative(system.a)
-        self._correction = self._function(self.frame @ (system.b1 - (slopes[:, 0, 0] + slopes[:, 1, 1]) / 2))
-        self._noise = self._function(self.frame @ system.sigma)
+        self.correction = system.b1 - (slopes[:, 0, 0] + slopes[:, 1, 1]) / 2
+        """v is the drift plus eps times this."""
+        self._correction = system.function(self.correction)
 
-    def _function(self, expressions: object) -> Function:
-        function = self.system.function(expressions)
-        return lambda z: function(z @ self.inverse.T)
+    def is_dead_end(self, well: np.ndarray) -> bool:
+        return edges.is_dead_end(self.target, self.limits, self.inverse @ well)
+
+    def level(self, z: np.ndarray) -> np.ndarray:
+        return self._level(z @ self.inverse.T)
+
+    def heights(self, z: np.ndarray) -> np.ndarray:
+        return self._heights(z @ self.inverse.T)
+
+    def slopes(self, z: np.ndarray) -> np.ndarray:
+        return self._slopes(z @ self.inverse.T) @ self.inverse
+
+    def drift(self, z: np.ndarray) -> np.ndarray:
+        return self.system.drift(z @ self.inverse.T) @ self.frame.T
 
     def diffusion(self, z: np.ndarray) -> np.ndarray:
         """The entries 00, 01 and 11 of a, along the first axis."""
-        first, second = np.moveaxis(self._noise(z), (-2, -1), (0, 1))
-        return np.array([sum(first**2), sum(first * second), sum(second**2)])
+        x = self.system.attractor if self.system.additive else z @ self.inverse.T
+        first, second = np.tensordot(self.frame, np.moveaxis(self.system.noise(x), (-2, -1), (0, 1)), 1)
+        entries = sum(first**2), sum(first * second), sum(second**2)
+        return np.array([np.broadcast_to(entry, z.shape[:-1]) for entry in entries])
 
     def coefficients(self, z: np.ndarray) -> np.ndarray:
         """D00, D01, D11, v0 and v1 of the generator div(D grad u) + v . grad u, along the first axis."""
-        velocity = self.drift(z) + self.eps * self._correction(z)
+        x = z @ self.inverse.T
+        velocity = (self.system.drift(x) + self.eps * self._correction(x)) @ self.frame.T
         return np.concatenate([self.eps / 2 * self.diffusion(z), np.moveaxis(velocity, -1, 0)])

@@ -19,8 +19,9 @@ class Renewal(NamedTuple):
     """`offsets[:, j]` is u less its value at pin j, without cancellation; the last column is u itself.
 
     `nearest` is the column to use at each node. `green` solves the transposed system. `lost` is the chance of
-    ending at each node of the edge, and `astray` that of reaching the edge before a pin from each node. `rounding`
-    bounds the relative error that rounding leaves.
+    ending at each node of the edge, and `astray` that of reaching the edge before a pin from each node. `lasting`
+    is u after the first pin or exit, for the paths that do not reach the edge. `rounding` bounds the
+    relative error that rounding leaves.
     """
 
     offsets: np.ndarray
@@ -28,6 +29,7 @@ class Renewal(NamedTuple):
     green: np.ndarray
     lost: np.ndarray
     astray: np.ndarray
+    lasting: np.ndarray
     pins: np.ndarray
     rounding: float
 
@@ -61,7 +63,9 @@ def renew(
     green[free] = lu.solve((start - visits @ pinned)[free])
     lost = np.where(edge, start - green @ matrix, 0)
     nearest = np.argmax(np.abs(chances), axis=1)
-    return Renewal(time[:, None] + chances @ gaps, nearest, green, lost, astray, pins, 1e-15 * steps)
+    to_pins = np.abs(chances[:, :-1])
+    lasting = to_pins @ np.abs(gaps[:-1, -1]) / (to_pins.sum(axis=1) + np.abs(chances[:, -1] - astray))
+    return Renewal(time[:, None] + chances @ gaps, nearest, green, lost, astray, lasting, pins, 1e-15 * steps)
 
 
 def _until_pinned(

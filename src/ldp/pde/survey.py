@@ -1,67 +1,34 @@
-"""A first box for the two-dimensional solver, from least actions on a coarse grid. The solver verifies it."""
+"""A first box for the two-dimensional solver, from least actions on coarse grids.
 
-from itertools import product
-from math import gcd
+The solver verifies the box against paths that leak out of it. What it cannot see is a rare path that lasts very long
+or for ever, so those are looked for here.
+"""
+
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage, sparse
-from scipy.sparse.csgraph import dijkstra
 
-from ldp.landscape.fixed_points import fixed_points_from
 from ldp.model.findings import UNREACHABLE, Finding, Refusal
+from ldp.pde.actions import SIZE, ActionGrid, work
 from ldp.pde.problem import Problem
-from ldp.pde.thresholds import MARGIN
-
-SIZE = 61
-STEPS = np.array([step for step in product(range(-3, 4), repeat=2) if gcd(*step) == 1])
+from ldp.pde.thresholds import FAR_WELLS, MARGIN, MAX_PINS, RARE, WIDENINGS
+from ldp.pde.visits import Visits
+from ldp.pde.wells import check_sticking, check_tail, hidden_well, stable_points, with_wells
 
 
 class Survey(NamedTuple):
-    """The `box`, the `wells` in it, and the cells to begin with along each axis."""
+    """The `box`, the `wells` in it, the cells to begin with along each axis, and the `visits` that showed all that."""
 
     box: np.ndarray
     wells: np.ndarray
     counts: np.ndarray
+    visits: Visits
 
-
-class Grid:
-    """A graph on a box, whose edges cost the least action of a straight step, |b| |dx| - b . dx in the metric 1/a."""
-
-    def __init__(self, problem: Problem, box: np.ndarray) -> None:
-        self.box, self.spacing = box, np.ptp(box, axis=1) / (SIZE - 1)
-        fine = _lattice(box, 2 * SIZE - 1)
-        self.points = fine[::2, ::2].reshape(-1, 2)
-        level = np.nan_to_num(problem.level(fine[::2, ::2]), nan=-np.inf)
-        inside = (level >= 0).ravel()
-        self.arrivals = inside if inside.any() else (3 * level - ndimage.minimum_filter(level, 3) >= 0).ravel()
-
-        (bx, by), (axx, axy, ayy) = problem.drift(fine).transpose(2, 0, 1), problem.diffusion(fine)
-        metric = np.array([ayy, -axy, axx]) / np.maximum(axx * ayy - axy**2, 1e-9 * axx * ayy)
-        px, py = metric[0] * bx + metric[1] * by, metric[1] * bx + metric[2] * by
-        origins = np.indices((SIZE, SIZE)).reshape(2, -1, 1)
-        ends = origins + STEPS.T[:, None]
-        valid = ((ends >= 0) & (ends < SIZE)).all(axis=0) & ~inside[:, None]
-        (origin, step), (i, j) = np.nonzero(valid), (origins + ends)[:, valid]
-        dx, dy = (STEPS * self.spacing)[step].T
-        length = metric[0][i, j] * dx**2 + 2 * metric[1][i, j] * dx * dy + metric[2][i, j] * dy**2
-        cost = np.sqrt((px * bx + py * by)[i, j] * length) - px[i, j] * dx - py[i, j] * dy
-        known = np.isfinite(cost)
-        links = origin[known].astype(np.int32), (origin + STEPS[step] @ [SIZE, 1])[known].astype(np.int32)
-        self.graph = sparse.csr_array((np.maximum(cost[known], 1e-300), links), shape=(SIZE**2, SIZE**2))
-
-    def index(self, x: np.ndarray) -> np.ndarray:
-        return np.rint((x - self.box[:, 0]) / self.spacing).astype(int) @ [SIZE, 1]
-
-    def action(self, sources: np.ndarray) -> np.ndarray:
-        return dijkstra(self.graph, indices=self.index(sources), min_only=True)
-
-    def barrier(self, action: np.ndarray) -> float:
-        return action[self.arrivals].min(initial=np.inf)
-
-
-def _lattice(box: np.ndarray, size: int) -> np.ndarray:
-    return np.stack(np.meshgrid(*np.linspace(box[:, 0], box[:, 1], size).T, indexing="ij"), axis=-1)
+    def matters(self, points: np.ndarray) -> np.ndarray:
+        """Whether the equation near each point can bear on the mean time."""
+        grid = self.visits.grid
+        corners = points[:, None] + grid.spacing * np.array([[-1, -1], [-1, 1], [1, -1], [1, 1]])
+        return (self.visits.excess[grid.index(corners)] < MARGIN).any(axis=1)
 
 
 def _hull(points: np.ndarray, pad: np.ndarray, limits: np.ndarray) -> np.ndarray:
@@ -70,74 +37,123 @@ def _hull(points: np.ndarray, pad: np.ndarray, limits: np.ndarray) -> np.ndarray
 
 def widened(box: np.ndarray, amounts: np.ndarray, limits: np.ndarray) -> np.ndarray:
     """`box` with each side moved out by its amount, in widths of the box."""
-    return np.clip(
-        box + np.reshape(amounts, (2, 2)) * np.ptp(box, axis=1)[:, None] * [-1, 1], limits[:, :1], limits[:, 1:]
-    )
+    moves = np.reshape(amounts, (2, 2)) * np.ptp(box, axis=1)[:, None] * [-1, 1]
+    return np.clip(box + moves, limits[:, :1], limits[:, 1:])
 
 
-def _stable_points(problem: Problem, box: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """The stable fixed points in `box` that Newton's method finds from a lattice and from the points `known`."""
-    guesses = np.vstack([_lattice(box, 16).reshape(-1, 2), known])
-    points, is_stable = fixed_points_from(problem.system, guesses @ problem.inverse.T)
-    z = points[is_stable] @ problem.frame.T
-    return z[((z >= box[:, 0]) & (z <= box[:, 1])).all(axis=1)]
+def _within(points: np.ndarray, box: np.ndarray) -> np.ndarray:
+    return ((points >= box[:, 0]) & (points <= box[:, 1])).all(axis=1)
 
 
-def _enclose(problem: Problem, box: np.ndarray, wells: np.ndarray) -> Survey:
-    """Grow `box` until it holds the target and all that paths visit on their way from each well, then crop it."""
-    eps, limits, starts, spare, crops = problem.eps, problem.limits, problem.starts, 4, 3
+def _on_open_sides(visits: Visits, values: np.ndarray) -> np.ndarray:
+    """The least of `values` on each side; infinite on those at a limit."""
+    grid = visits.grid
+    return np.where((grid.box == grid.problem.limits).ravel(), np.inf, grid.on_sides(values))
+
+
+def _connected(problem: Problem, box: np.ndarray, wells: np.ndarray) -> Visits:
+    """The visits in `box`, which grows on its cheapest sides until it holds a way to the target."""
     for _ in range(40):
-        grid = Grid(problem, box)
-        actions = [grid.action(well[None]) for well in wells]
-        barriers = [grid.barrier(action) for action in actions]
-        finite = [barrier if barrier < np.inf else 0 for barrier in barriers]
-        excess = np.min([grid.action(starts), *(a - b for a, b in zip(actions, finite, strict=True))], axis=0)
-        square = excess.reshape(SIZE, SIZE)
-        sides = np.array([square[0].min(), square[-1].min(), square[:, 0].min(), square[:, -1].min()])
-        sides[(box == limits).ravel()] = np.inf
-        if min(barriers) == np.inf:
-            if sides.min() == np.inf:
-                break
-            box = widened(box, 0.7 * (sides <= 2 * sides.min() + MARGIN * eps), limits)
-            continue
-        visited = excess < MARGIN * eps
-        crop = _hull(np.vstack([grid.points[visited], wells, starts]), 1.5 * grid.spacing, limits)
-        if (sides < MARGIN * eps).any() and spare:
-            box, spare = widened(box, 0.4 * (sides < MARGIN * eps), limits), spare - 1
-        elif (np.ptp(crop, axis=1) < 0.4 * np.ptp(box, axis=1)).any() and crops:
-            box, crops = widened(crop, np.full(4, 0.2), limits), crops - 1
-        else:
-            climbs = np.abs([np.gradient(action.reshape(SIZE, SIZE), *grid.spacing) for action in actions])
-            climbs = np.where(np.isfinite(climbs), climbs, 0).reshape(len(wells), 2, -1)[..., visited].mean(axis=(0, 2))
-            ratio = np.clip(np.nan_to_num(np.divide(*climbs * np.ptp(crop, axis=1)), nan=1), 1 / 6, 6)
-            cells = np.clip((max(finite) / eps + MARGIN) / 3, 8, 36)
-            return Survey(crop, wells, np.ceil(cells * ratio ** np.array([0.5, -0.5])).astype(int))
+        visits = Visits(ActionGrid(problem, box), wells[_within(wells, box)][:MAX_PINS])
+        if visits.is_connected:
+            return visits
+        sides = _on_open_sides(visits, visits.from_starts)
+        if sides.min() == np.inf:
+            break
+        box = widened(box, 0.7 * (sides <= 2 * sides.min() + MARGIN), problem.limits)
     evidence = "no way to the target was found: it lies past a bound or a zero of the noise, or paths run away first"
     raise Refusal(Finding(UNREACHABLE, evidence))
 
 
-def survey(problem: Problem, way: np.ndarray, fixed: np.ndarray) -> Survey:
-    """The search starts from the points on the `way` to the target and the `fixed` points, if any are known.
+def _explore(problem: Problem, box: np.ndarray, wells: np.ndarray, fixed: np.ndarray) -> tuple[Visits, np.ndarray]:
+    """Grow `box` until it holds all that even rare paths visit. Also returns every well found, in it or not."""
+    searched = np.zeros(2)
+    for _ in range(WIDENINGS):
+        visits = _connected(problem, box, wells)
+        box = visits.grid.box
+        known = len(wells)
+        if (np.ptp(box, axis=1) > 3 * searched).any():
+            searched = np.ptp(box, axis=1)
+            wells = with_wells(problem, wells, stable_points(problem, box, fixed))
+        if _within(wells[known:], box).any():
+            visits = Visits(visits.grid, wells[_within(wells, box)][:MAX_PINS])
+        check_sticking(visits)
+        if (hidden := hidden_well(visits)) is not None:
+            wells = with_wells(problem, wells, hidden[None])
+            visits = Visits(visits.grid, wells[_within(wells, box)][:MAX_PINS])
+            check_sticking(visits)
+        reached = (_on_open_sides(visits, visits.rarity) < RARE) | (_on_open_sides(visits, visits.excess) < MARGIN)
+        if not reached.any():
+            break
+        box = widened(box, 0.5 * reached, problem.limits)
+    else:
+        for side in np.flatnonzero(reached):
+            check_tail(visits, side)
+    return visits, wells
 
-    Another well matters, however rarely it is visited, if it is about as hard to leave as to reach.
+
+def _crop(visits: Visits) -> np.ndarray:
+    """The box about all that bears on the mean time."""
+    grid = visits.grid
+    points = np.vstack([grid.points[visits.excess < MARGIN], visits.wells[visits.well_excess < MARGIN]])
+    return _hull(np.vstack([points, grid.problem.starts]), 1.5 * grid.spacing, grid.problem.limits)
+
+
+def _with_far_wells(near: Visits, wells: np.ndarray) -> Visits:
+    """A well that is too rarely reached to have been met still matters if it is about as hard to leave as to reach.
+
+    So wide a grid cannot follow ripples. With those, a well is weighed only if it lies low on the straight line to it.
     """
-    eps, limits, wells = problem.eps, problem.limits, problem.attractor[None]
-    pad = np.sqrt(2 * MARGIN * eps) * problem.scales
-    first = _enclose(problem, _hull(np.vstack([wells, problem.starts, way]), pad, limits), wells)
+    problem = near.grid.problem
+    far = wells[~_within(wells, near.grid.box)]
+    distances = np.linalg.norm((far - problem.attractor) / problem.scales, axis=1)
+    for well in far[np.argsort(distances)][:FAR_WELLS]:
+        box = _hull(np.vstack([near.grid.box.T, well]), 0.1 * np.abs(well - problem.attractor), problem.limits)
+        lies_high = problem.ripples and work(problem, problem.attractor, well) > MARGIN
+        if lies_high or _within(well[None], near.grid.box)[0]:
+            continue
+        visits = Visits(ActionGrid(problem, box), wells[_within(wells, box)][:MAX_PINS])
+        if visits.is_connected and (visits.well_excess[(visits.wells == well).all(axis=1)] < MARGIN).any():
+            near = visits
+    return near
 
-    horizon = _hull(np.vstack([widened(first.box, np.full(4, 2), limits).T, fixed]), np.zeros(2), limits)
-    others = _stable_points(problem, horizon, np.vstack([fixed, _lattice(first.box, 16).reshape(-1, 2)]))
-    others = others[
-        ~(problem.level(others) >= 0) & (np.abs(others - wells) > 1e-4 * np.ptp(horizon, axis=1)).any(axis=1)
-    ]
-    if not len(others):
-        return first
-    grid = Grid(problem, widened(_hull(np.vstack([first.box.T, others]), np.zeros(2), limits), np.full(4, 0.1), limits))
-    there = grid.action(np.vstack([wells, problem.starts]))[grid.index(others)]
-    returns = [grid.action(well[None]) for well in others]
-    back = np.array([min(grid.barrier(action), action[grid.index(wells)[0]]) for action in returns])
-    if (matter := there - back < MARGIN * eps).any():
-        wells = np.vstack([wells, others[matter]])
-        first = _enclose(problem, _hull(np.vstack([first.box.T, wells]), np.zeros(2), limits), wells)
-    enclosed = ((others >= first.box[:, 0]) & (others <= first.box[:, 1])).all(axis=1)
-    return first._replace(wells=np.vstack([problem.attractor, others[enclosed]]))
+
+def _sharpened(visits: Visits, wells: np.ndarray) -> Visits:
+    """The visits on a grid that holds all that bears on the mean time, and not far more."""
+    problem = visits.grid.problem
+    for _ in range(WIDENINGS):
+        box = visits.grid.box
+        crop = _crop(visits)
+        reached = _on_open_sides(visits, visits.excess) < MARGIN
+        if (np.ptp(crop, axis=1) < 0.4 * np.ptp(box, axis=1)).any():
+            box = widened(crop, np.full(4, 0.2), problem.limits)
+        elif reached.any() and visits.well_rarities[visits.well_excess < MARGIN].max(initial=0) > MARGIN:
+            box = widened(box, 0.4 * reached, problem.limits)
+        else:
+            break
+        visits = _connected(problem, box, wells)
+    return visits
+
+
+def _counts(visits: Visits, box: np.ndarray) -> np.ndarray:
+    """Cells along each axis: more for a deeper well, and shared out as the action climbs along them."""
+    actions = visits.from_wells if len(visits.wells) else visits.from_starts[None]
+    climbs = np.abs(np.gradient(actions.reshape(-1, SIZE, SIZE), *visits.grid.spacing, axis=(1, 2)))
+    climbs = np.where(np.isfinite(climbs), climbs, 0).reshape(2, len(actions), -1)
+    along = climbs[..., visits.excess < MARGIN].mean(axis=(1, 2)) * np.ptp(box, axis=1)
+    ratio = np.clip(np.nan_to_num(along[0] / along[1], nan=1), 1 / 6, 6)
+    depth = visits.depths[visits.well_excess < MARGIN].max(initial=0)
+    cells = np.clip((depth + MARGIN) / 3, 8, 36)
+    return np.ceil(cells * ratio ** np.array([0.5, -0.5])).astype(int)
+
+
+def survey(problem: Problem, way: np.ndarray, fixed: np.ndarray) -> Survey:
+    """The search starts from the points on the `way` to the target and the `fixed` points, if any are known."""
+    wells = problem.attractor[None]
+    pad = np.sqrt(2 * (RARE + MARGIN) * problem.eps) * problem.scales
+    first = _hull(np.vstack([wells, problem.starts, way]), pad, problem.limits)
+    near, wells = _explore(problem, first, wells, fixed)
+    visits = _sharpened(_with_far_wells(near, wells), wells)
+    box = _crop(visits)
+    longest_first = visits.wells[np.argsort(-visits.log_times)]
+    return Survey(box, longest_first[_within(longest_first, box)], _counts(visits, box), visits)

@@ -25,6 +25,8 @@ MAX_CELLS = 400_000
 """About half a second for each grid."""
 FINEST = 1e-10
 """A finite end is approached to this fraction of the interval; a geometric series covers the rest."""
+LEAST_ERROR = 1e-8
+"""Halving the cells does not show what the ends and the inset of the quadrature points cost, which is below this."""
 REACHES = (5, 8, 11, 15, 20, 28, 40)
 """An infinite end is approached to 2 to these powers times the interval's length, until the tail is known."""
 DIVERGENT = 1 - 1e-4
@@ -56,3 +58,29 @@ MAX_PINS = 40
 """Each pin costs one more solve with the sparse factors."""
 LINGERING = 1e10
 """A pin is added where paths stay for this many steps of the discrete process: rounding then costs 1e-5."""
+
+# Rare paths in two variables. Chances and times are given by their natural logarithms.
+RARE = 38
+"""Paths are followed down to a chance of 1e-15, which is 34.5, with some room for the prefactor."""
+GRID_ERROR = 0.15
+"""The share by which actions on the coarse grid may be off. A well counts if it would matter with that much in hand."""
+HELD = 3
+"""A place holds paths if so much action is needed to get from it to anything known. The grid's own error is about 1."""
+WIDENINGS = 6
+"""Times that the grid grows by half: more would leave too few of its nodes about the attractor."""
+SLOWEST_DECAY = 2
+"""In the plane, a density has a finite integral only if it falls faster than this power of the distance."""
+FAR_WELLS = 6
+"""The wells beyond the reach of rare paths that are weighed, nearest first. Each takes a grid of its own."""
+SELDOM = 5
+"""A well that under 1 % of the paths enter is a side well."""
+SAME_WELL = 1e-4
+"""Stable points this close, relative to their distance from the attractor, are one."""
+
+# Narrow features in two variables.
+WIDEST_CELL = 6
+"""Widths of a band across a cell: its quadrature points are then a width apart, and the error estimate sees it."""
+CLIMB_PER_STRIP = 3
+"""The change of the action over eps between grid lines along a band. Degree 6 follows that exponential to 1e-5."""
+FIRST_MESH_SHARE = 0.1
+"""A first mesh that takes more of the budget than this leaves too little to adapt it."""
