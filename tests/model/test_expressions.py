@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from ldp.model import codegen
 from ldp.model.errors import ModelError
 from ldp.model.expressions import parse, parse_condition
-from ldp.model.symbolic import derivative, symbols, to_text
+from ldp.model.printing import to_text
+from ldp.model.symbolic import derivative, symbols
 
 X = symbols("x", 2)
 NAMES = {"x": X[0], "y": X[1]}

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from ldp.model import codegen
-from ldp.model.expressions import FUNCTIONS, parse
+from ldp.model.expressions import parse
+from ldp.model.functions import FUNCTIONS
 from ldp.model.intervals import enclosure
 from ldp.model.symbolic import symbols
 

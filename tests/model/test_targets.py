@@ -47,6 +47,7 @@ def same_walls(first, second):
         "(x - c - 0.001)^2 <= 1e-6 or x >= 1",
         "exp(-((x - c - 0.001)/0.001)^2) >= exp(-1)",
         "(x - c)*(x - c - 0.001) <= 0",
+        "(x - c + k)^2 <= k^2",
     ],
 )
 def test_how_a_wall_is_written_changes_nothing(to):

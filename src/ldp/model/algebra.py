@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 import sympy as sp
 
+from ldp.model.dynamics import Dynamics
 from ldp.model.intervals import Interval
 from ldp.model.profiles import Variables, varies
 from ldp.model.symbolic import normalised
-from ldp.model.system import Dynamics
 
 _MOST_TERMS = 500
 
@@ -96,7 +96,7 @@ def isolated(g: sp.Expr, dynamics: Dynamics) -> list[list[sp.Expr]]:
                 continue
             sense = 1 if weight.upper > 0 else -1
             level = (term - g) / (term / call)
-            lower, upper = span(level)
+            lower, upper = span(normalised(level))
             if is_square and sense < 0 and lower >= 0:
                 root = normalised(level ** (1 / call.exp))
                 found.append([root - call.base, root + call.base])

@@ -64,7 +64,8 @@ def emit(expressions: Iterable[sp.Expr]) -> tuple[list[str], list[str]]:
     entries = list(as_array(list(expressions)).flat)
     names = sp.numbered_symbols("t", real=True)
     varying = list(dict.fromkeys(entry for entry in entries if not entry.is_number))
-    constants = {part: sp.Float(float(part)) for entry in varying for part in _irrational_parts(entry)}
+    # Fractions, not floats: SymPy would take a float out of an exponential, where it may overflow.
+    constants = {part: sp.Rational(float(part)) for entry in varying for part in _irrational_parts(entry)}
     shared, reduced = sp.cse([entry.xreplace(constants) for entry in varying], names, order="none")
     source, short = _Printer().doprint, dict(zip(varying, reduced, strict=True))
     return [f"{name} = {source(part)}" for name, part in shared], [source(short.get(e, e)) for e in entries]
@@ -79,8 +80,8 @@ def _irrational_parts(expression: sp.Expr) -> Iterable[sp.Expr]:
 
 
 def _ipow(x: Any, n: int) -> Any:
-    if n == 1:
-        return x
+    if n <= 2:
+        return x * x if n == 2 else x
     half = _ipow(x * x, n // 2)
     return half * x if n % 2 else half
 
@@ -135,14 +136,17 @@ def function(expressions: Any, groups: Sequence[Sequence[sp.Symbol]], backend: B
     """
     array = as_array(expressions)
     fill = _compiled(tuple(array.flat), tuple(map(tuple, groups)), backend)
+    quiet_fill = np.errstate(all="ignore")(fill)
+    size, shape = array.size, array.shape
 
     def with_numpy(*arguments: Any) -> np.ndarray:
         arrays = [np.asarray(argument, dtype=float) for argument in arguments]
-        shapes = {a.shape[:-1] for a in arrays} - {()}
-        leading = np.broadcast_shapes(*shapes) if len(shapes) > 1 else next(iter(shapes), ())
-        with np.errstate(all="ignore"):
-            out = fill(np.zeros((*leading, array.size)), *(a.transpose(-1, *range(a.ndim - 1)) for a in arrays))
-        return out.reshape((*leading, *array.shape))
+        leading = arrays[0].shape[:-1]
+        for other in arrays[1:]:
+            if other.ndim > 1 and other.shape[:-1] != leading:
+                leading = np.broadcast_shapes(leading, other.shape[:-1])
+        columns = [a.T if a.ndim < 3 else a.transpose(-1, *range(a.ndim - 1)) for a in arrays]
+        return quiet_fill(np.zeros((*leading, size)), *columns).reshape(leading + shape)
 
     def with_torch(x: Any, *others: Any) -> Any:
         import torch

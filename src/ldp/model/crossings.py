@@ -4,13 +4,12 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
 
 import numpy as np
 
 from ldp.model import thresholds
 from ldp.model.advice import has_full_noise
-from ldp.model.scanning import Bend, Phase, Scan, at, phases
+from ldp.model.scanning import Bend, Phase, Scan, at, gaps, phases
 from ldp.model.system import System
 
 _GAUSS_POINTS, _GAUSS_WEIGHTS = np.polynomial.legendre.leggauss(4)
@@ -73,12 +72,6 @@ def _narrow_places(bends: Sequence[Bend], arc: np.ndarray) -> list[tuple[float, 
     places = [(distance, bend.width) for distance, bend in zip(distances, bends, strict=True) if bend.width]
     kinks = [distance for distance, bend in zip(distances, bends, strict=True) if bend.kind == "switch"]
     return places + gaps(kinks, arc[-1])
-
-
-def gaps(kinks: Sequence[float], size: float) -> list[tuple[float, float]]:
-    """The middle and half the length of each stretch between neighbouring kinks that are not the same to rounding."""
-    pairs = pairwise(sorted(kinks))
-    return [((u + v) / 2, (v - u) / 2) for u, v in pairs if v - u > 1e3 * thresholds.SMALLEST_CELL * max(size, abs(u))]
 
 
 def _joined(windows: list[tuple[float, float, float]]) -> list[tuple[float, float, float]]:

@@ -2,7 +2,6 @@
 
 import json
 import re
-import runpy
 from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -12,18 +11,17 @@ import numpy as np
 import sympy as sp
 
 from ldp.model import codegen
-from ldp.model.errors import ModelError, suggestion, within
+from ldp.model.errors import ModelError, within
 from ldp.model.expressions import parse
 from ldp.model.options import DECIMAL_COMMA
 from ldp.model.scope import Scope
 from ldp.model.spec import SystemSpec
-from ldp.model.symbolic import Maximum, Step, as_array, derivative, normalised
+from ldp.model.symbolic import Maximum, Step, as_array, derivative
 from ldp.model.tokens import plain
+from ldp.model.tracing.keys import references, with_files_traced
 
 _EQUATION_KEYS = ("variables", "definitions", "drift", "potential", "noise", "calculus")
 _PLAIN_NUMBER = re.compile(r"-?[0-9]{1,20}(\.[0-9]*)?(e[-+]?[0-9]{1,2})?")
-
-DriftFunction = Callable[[list[sp.Symbol], dict[str, sp.Expr]], Any]
 
 
 def check_length(given: Sequence[Any], count: int) -> None:
@@ -42,16 +40,23 @@ def each(texts: Sequence[Any], read: Callable[[Any], Any]) -> list[Any]:
 
 
 class Equations:
-    """b and sigma as arrays of expressions in the symbols `scope.x` and `scope.p`."""
+    """b and sigma as arrays of expressions in the symbols `scope.x` and `scope.p`. Files are sought in `folder`."""
 
-    def __init__(self, spec: SystemSpec, folder: Path, drift_function: DriftFunction | None = None) -> None:
+    def __init__(self, spec: SystemSpec, folder: Path) -> None:
         self.scope = Scope(spec)
         self.x = self.scope.x
-        self.potential_text = spec.potential
-        self.drift_texts = spec.drift or []
-        self.b = as_array(self._drift(spec, folder, drift_function))
+        self.folder = folder
+        if (spec.drift is None) == (spec.potential is None):
+            raise ModelError("give either `drift` or `potential`, and not both", ("drift",))
+        texts = with_files_traced(spec, self.scope, folder)
+        self.potential_text = texts.potential
+        self.drift_texts = texts.drift or []
+        with within("potential"):
+            self.potential = None if texts.potential is None else self._read(texts.potential)
+        with within("drift"):
+            self.b = self._drift()
         with within("noise"):
-            self.sigma = self._noise(spec.noise)
+            self.sigma = self._noise(texts.noise)
         self.additive = not any(entry.has(*self.x) for entry in self.sigma.flat if entry.free_symbols)
         if spec.calculus is None and not self.additive:
             cause = "the noise depends on the state, so the answer depends on this choice; give `ito` or `stratonovich`"
@@ -61,39 +66,22 @@ class Equations:
     def parse(self, text: str) -> sp.Expr:
         return parse(text, self.scope.names)
 
-    def _drift(self, spec: SystemSpec, folder: Path, function: DriftFunction | None) -> Any:
-        if (spec.drift is None and function is None) == (spec.potential is None):
-            raise ModelError("give either `drift` or `potential`, and not both", ("drift",))
-        if spec.potential is not None:
-            with within("potential"):
-                return -derivative(self.parse(spec.potential), self.x)
-        with within("drift"):
-            texts = spec.drift or []
-            if len(texts) == 1 and ".py:" in texts[0]:
-                path, _, name = texts[0].rpartition(":")
-                function = _loaded(folder / path, name.strip())
-            if function is not None:
-                entries = self._called(function)
-                self.drift_texts = [self.scope.text(entry) for entry in entries]
-                return entries
-            check_length(texts, len(self.x))
-            return each(texts, self.parse)
+    def _read(self, text: str) -> sp.Expr:
+        expression = parse(text, self.scope.names, self.scope.met)
+        for power in expression.atoms(sp.Pow):
+            if power.base.is_number and power.base < 0 and power.exp.has(*self.x):
+                raise ModelError(f"{self.scope.text(power)} is no real number; a varying power needs a positive base")
+        return expression
 
-    def _called(self, function: DriftFunction) -> list[sp.Expr]:
-        parameters = {name: self.scope.names[name] for name, kind in self.scope.sections.items() if kind != "variables"}
-        try:
-            entries = list(as_array(function(list(self.x), parameters)).flat)
-        except Exception as error:
-            cause = f"the function raised {error!r}; it is called with SymPy symbols, and must return SymPy expressions"
-            raise ModelError(cause) from error
-        check_length(entries, len(self.x))
-        if unknown := set().union(*(entry.free_symbols for entry in entries)) - self.scope.labels.keys():
-            raise ModelError(f"the function's result holds the symbol {min(map(str, unknown))}; make it a parameter")
-        return each(entries, normalised)
+    def _drift(self) -> np.ndarray:
+        if self.potential is not None:
+            return as_array(-derivative(self.potential, self.x))
+        check_length(self.drift_texts, len(self.x))
+        return as_array(each(self.drift_texts, self._read))
 
     def _noise(self, texts: list[str] | list[list[str]]) -> np.ndarray:
         if all(isinstance(text, str) for text in texts):
-            diagonal = each(texts, self.parse) * (len(self.x) if len(texts) == 1 else 1)
+            diagonal = each(texts, self._read) * (len(self.x) if len(texts) == 1 else 1)
             check_length(diagonal, len(self.x))
             sigma = np.diag(as_array(diagonal))
             written = np.broadcast_to(np.array(texts, dtype=object), sigma.shape)
@@ -101,7 +89,7 @@ class Equations:
             check_length(texts, len(self.x))
             if len({len(row) for row in texts}) > 1:
                 raise ModelError(f"the rows of the matrix differ in length; {DECIMAL_COMMA}")
-            sigma = as_array(each(texts, lambda row: each(row, self.parse)))
+            sigma = as_array(each(texts, lambda row: each(row, self._read)))
             written = np.array(texts, dtype=object)
         acting = sigma != 0
         self.noise_texts = [{k: written[i, k] for k in np.flatnonzero(row)} for i, row in enumerate(acting)]
@@ -132,6 +120,11 @@ class Equations:
         """The distinct entries of b and sigma."""
         return tuple(dict.fromkeys([*self.b, *self.sigma[self.sigma != 0]]))
 
+    @property
+    def expressions(self) -> tuple[sp.Expr, ...]:
+        """The same with the potential, whose logarithms are not in its slope."""
+        return self.coefficients if self.potential is None else (*self.coefficients, self.potential)
+
     @cached_property
     def kinks(self) -> tuple[sp.Expr, ...]:
         calls = set().union(*(entry.atoms(Maximum, Step) for entry in self.coefficients))
@@ -154,7 +147,7 @@ class Equations:
 
 def shared_equations(spec: SystemSpec) -> tuple[Equations, dict[str, float]]:
     """The equations, parsed once in a process whatever numbers their parameters hold; and those numbers."""
-    if any(".py:" in text for text in spec.drift or []):  # the file may have changed
+    if references(spec):  # the file may have changed
         return Equations(spec, Path()), {}
     numbers = {name: float(text) for name, text in spec.parameters.items() if _PLAIN_NUMBER.fullmatch(text)}
     keys = {key: getattr(spec, key) for key in _EQUATION_KEYS}
@@ -165,14 +158,3 @@ def shared_equations(spec: SystemSpec) -> tuple[Equations, dict[str, float]]:
 @lru_cache(maxsize=32)
 def _parsed(keys: str) -> Equations:
     return Equations(SystemSpec.model_construct(**json.loads(keys)), Path())
-
-
-def _loaded(path: Path, name: str) -> DriftFunction:
-    try:
-        contents = runpy.run_path(str(path))
-    except Exception as error:
-        raise ModelError(f"{path} could not be run: {error}") from error
-    if not callable(contents.get(name)):
-        functions = [key for key, value in contents.items() if callable(value)]
-        raise ModelError(f"{path} has no function '{name}'; {suggestion(name, functions)}")
-    return contents[name]

@@ -1,20 +1,20 @@
 """The parser of expressions and conditions. It builds SymPy objects directly: no text is ever run as code."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sized
-from dataclasses import dataclass
-from itertools import product
-from typing import Any, NamedTuple, NoReturn
+import sys
+from collections.abc import Mapping
+from typing import Any, NoReturn
 
 import sympy as sp
 
+from ldp.model.conditions import Comparison, Condition, where
 from ldp.model.errors import ModelError, suggestion
+from ldp.model.functions import ARGUMENTS, FUNCTIONS
 from ldp.model.options import DECIMAL_COMMA
-from ldp.model.symbolic import MAX_DEPTH, REWRITES, SMOOTH, literal, normalised
+from ldp.model.symbolic import MAX_DEPTH, literal, normalised, without_overflow
 from ldp.model.tokens import Token, plain, tokenize
 
 MAX_POWER = 1000
-MAX_WALLS = 256
 
 RESERVED = {
     "t": "the system must not depend on time",
@@ -23,17 +23,6 @@ RESERVED = {
     "and": "it joins conditions",
     "or": "it joins conditions",
 }
-
-FUNCTIONS: dict[str, Callable[..., sp.Expr]] = {
-    **{name: getattr(sp, name) for name in SMOOTH},
-    **{f"arc{name[1:]}": getattr(sp, name) for name in SMOOTH if name.startswith("a")},
-    **{function.__name__.lower(): rewrite for function, rewrite in REWRITES.items()},
-    "sqrt": sp.sqrt,
-    "ln": sp.log,
-    "log10": lambda u: sp.log(u) / sp.log(10),
-    "log2": lambda u: sp.log(u) / sp.log(2),
-}
-_ARGUMENTS = {"atan2": range(2, 3), "arctan2": range(2, 3), "min": range(2, 51), "max": range(2, 51)}
 
 _FIXES = {
     ",": "for a decimal comma write a point (0.5); for several values write a list in [ ]",
@@ -47,55 +36,27 @@ _FIXES = {
 }
 
 
-class Comparison(NamedTuple):
-    """g > 0, or g = 0 too unless `strict`. The two differ where g is zero all over a region, as max(x, 0) is."""
+def parse(text: str, names: Mapping[str, sp.Expr], met: list[sp.Expr] | None = None) -> sp.Expr:
+    """The expression in `text`, with `names` standing for variables, parameters and definitions.
 
-    g: sp.Expr
-    strict: bool
-
-
-def check_walls(clauses: Iterable[Sized]) -> None:
-    if sum(map(len, clauses)) > MAX_WALLS:
-        raise ModelError(f"the condition is too large: the limit is {MAX_WALLS} comparisons, multiplied out")
-
-
-@dataclass(frozen=True)
-class Condition:
-    """A union of intersections: it holds where every comparison of some clause does."""
-
-    comparisons: tuple[tuple[Comparison, ...], ...]
-
-    def __post_init__(self) -> None:
-        check_walls(self.comparisons)
-
-    @property
-    def clauses(self) -> tuple[tuple[sp.Expr, ...], ...]:
-        return tuple(tuple(comparison.g for comparison in clause) for clause in self.comparisons)
-
-    def __or__(self, other: "Condition") -> "Condition":
-        return Condition(self.comparisons + other.comparisons)
-
-    def __and__(self, other: "Condition") -> "Condition":
-        return Condition(tuple(mine + theirs for mine, theirs in product(self.comparisons, other.comparisons)))
-
-
-def parse(text: str, names: Mapping[str, sp.Expr]) -> sp.Expr:
-    """The expression in `text`, with `names` standing for variables, parameters and definitions."""
-    parser = _Parser(text, names)
+    `met` gains the calls and powers as they were written, since some cancel, as the root in sqrt(x)^2 does.
+    """
+    parser = _Parser(text, names, met)
     return normalised(parser.value(parser.whole()))
 
 
-def parse_condition(text: str, names: Mapping[str, sp.Expr]) -> Condition:
+def parse_condition(text: str, names: Mapping[str, sp.Expr], met: list[sp.Expr] | None = None) -> Condition:
     """Comparisons joined by `and` and `or`."""
-    parser = _Parser(text, names)
+    parser = _Parser(text, names, met)
     return parser.condition(parser.whole())
 
 
 class _Parser:
     """Recursive descent, one method for each level of precedence, loosest first."""
 
-    def __init__(self, text: str, names: Mapping[str, sp.Expr]) -> None:
+    def __init__(self, text: str, names: Mapping[str, sp.Expr], met: list[sp.Expr] | None) -> None:
         self.text, self.names = plain(text), names
+        self.met = [] if met is None else met
         self.tokens = tokenize(self.text)
         self.index = self.depth = 0
 
@@ -125,7 +86,7 @@ class _Parser:
 
     def value(self, found: Any) -> sp.Expr:
         if isinstance(found, Condition):
-            self.fail("a comparison stands where a number is needed; heaviside(u) is 1 where u > 0")
+            self.fail("a comparison stands where a number is needed; write where(u > 0, 1, 0)")
         return found
 
     def condition(self, found: Any) -> Condition:
@@ -172,7 +133,7 @@ class _Parser:
         while sign := self.take("*", "/"):
             factor = self.value(self.signed())
             factors.append(factor if sign == "*" else self.finite(1 / factor))
-        return factors[0] if len(factors) == 1 else self.finite(sp.Mul(*map(self.value, factors)))
+        return factors[0] if len(factors) == 1 else self.finite(without_overflow(sp.Mul(*map(self.value, factors))))
 
     def signed(self) -> Any:
         self.depth += 1
@@ -189,7 +150,8 @@ class _Parser:
             return base
         exponent = self.value(self.signed())
         self.check_power(exponent, token)
-        return self.finite(self.value(base) ** exponent)
+        self.met.append(self.finite(self.value(base) ** exponent))
+        return self.met[-1]
 
     def check_power(self, exponent: sp.Expr, token: Token) -> None:
         if exponent.is_number and abs(exponent) > MAX_POWER:
@@ -200,10 +162,23 @@ class _Parser:
         coefficient, rest = expression.as_coeff_Mul()
         constant = expression if expression.is_number else coefficient
         if constant in (sp.zoo, sp.nan) or not math.isfinite(abs(number := complex(constant))) or number.imag:
-            self.fail("this is not a finite real number; look for an overflow, a division by zero or a negative root")
+            self.fail(
+                "this is not a finite real number; look for an overflow, a division by zero, or a root of a negative "
+                "number, which only cbrt(...) takes"
+            )
+        if self.underflows(expression):
+            self.fail("a factor here is too small for double precision; rescale the variables, or write one exp(...)")
         if coefficient.is_Rational and coefficient.q > 10**18:
             return sp.Float(float(coefficient)) * rest
         return expression
+
+    @staticmethod
+    def underflows(product: sp.Expr) -> bool:
+        """Whether a factor would be taken for zero beside a power or exponential that can make up for it."""
+        if not product.is_Mul or product.is_number:
+            return False
+        size = math.prod(abs(float(factor)) for factor in product.args if factor.is_number)
+        return size < sys.float_info.min and any(f.has(sp.Pow, sp.exp) for f in product.args if not f.is_number)
 
     def atom(self) -> Any:
         token = self.next
@@ -228,6 +203,8 @@ class _Parser:
         number = float(token.text)
         if math.isinf(number):
             self.fail("the number is too large for double precision", token)
+        if number == 0 and token.text.lower().partition("e")[0].strip("0."):
+            self.fail("the number is too small for double precision", token)
         return literal(number)
 
     def name(self, token: Token) -> sp.Expr:
@@ -245,24 +222,34 @@ class _Parser:
         self.fail(f"'{token.text}' is no variable, parameter or definition; {fix}", token)
 
     def call(self, token: Token) -> sp.Expr:
-        if token.text not in FUNCTIONS:
+        if token.text not in FUNCTIONS and token.text != "where":
             fix = "for a product write pi*(...)" if token.text == "pi" else suggestion(token.text, FUNCTIONS)
             self.fail(f"'{token.text}' is no known function; {fix}", token)
-        arguments: list[sp.Expr] = []
+        if token.text == "where":
+            known = len(self.met)
+            condition, *values = self.arguments(token)
+            del self.met[known:]  # neither value need be defined everywhere
+            return self.finite(where(self.condition(condition), *map(self.value, values)))
+        arguments = [self.value(argument) for argument in self.arguments(token)]
+        if token.text == "exp":  # SymPy turns exp(k*log(u)) into u^k
+            for term in sp.Add.make_args(arguments[0]):
+                if any(isinstance(factor, sp.log) for factor in sp.Mul.make_args(term)):
+                    self.check_power(term.as_coeff_Mul()[0], token)
+        self.met.append(self.finite(FUNCTIONS[token.text](*arguments)))
+        return self.met[-1]
+
+    def arguments(self, token: Token) -> list[Any]:
+        arguments: list[Any] = []
         tight = False
         while sign := self.take("," if arguments else "("):
             before, after = self.tokens[self.index - 2], self.next
             tight |= (
                 sign == "," and before.text.isdigit() and after.text.isdigit() and self.text[after.start - 1] == ","
             )
-            arguments.append(self.value(self.either()))
+            arguments.append(self.either())
         self.close()
-        allowed = _ARGUMENTS.get(token.text, range(1, 2))
-        if len(arguments) not in allowed or (tight and len(arguments) > 2):
+        allowed = ARGUMENTS.get(token.text, range(1, 2))
+        if len(arguments) not in allowed or (tight and len(arguments) > allowed[0]):
             takes = f"{allowed[0]}{' or more' * (len(allowed) > 1)}, separated by a comma and a space"
             self.fail(f"{token.text} is given {len(arguments)} arguments and takes {takes}; {DECIMAL_COMMA}", token)
-        if token.text == "exp":  # SymPy turns exp(k*log(u)) into u^k
-            for term in sp.Add.make_args(arguments[0]):
-                if any(isinstance(factor, sp.log) for factor in sp.Mul.make_args(term)):
-                    self.check_power(term.as_coeff_Mul()[0], token)
-        return self.finite(FUNCTIONS[token.text](*arguments))
+        return arguments

@@ -10,10 +10,9 @@ import numpy as np
 import sympy as sp
 
 from ldp.model.crossings import features_along, model_phases
-from ldp.model.sheets import Sheet, sheets_of
+from ldp.model.sheets import Sheet, seed_points, sheets_of
 from ldp.model.system import System
 
-_SEEDS = 12
 _MOST_MEETINGS = 100
 
 
@@ -57,15 +56,6 @@ def narrow_features(system: System, resolution: float | np.ndarray, box: np.ndar
 @lru_cache(maxsize=16)
 def _model_sheets(system: System) -> list[Sheet]:
     return sheets_of(system, model_phases(system))
-
-
-def seed_points(system: System, box: np.ndarray) -> np.ndarray:
-    """The attractor, and points about it: all over the box where that is finite."""
-    generator = np.random.default_rng(0)
-    finite = np.isfinite(box).all(axis=1)
-    about = system.attractor + system.scales * generator.normal(size=(_SEEDS, system.dim))
-    about[:, finite] = generator.uniform(*box[finite].T, size=(_SEEDS, finite.sum()))
-    return np.clip(np.vstack([system.attractor, about]), *box.T)
 
 
 def _inside(points: np.ndarray, box: np.ndarray) -> np.ndarray:

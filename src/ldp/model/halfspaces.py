@@ -6,7 +6,7 @@ from itertools import permutations, product
 
 import sympy as sp
 
-from ldp.model.expressions import check_walls
+from ldp.model.conditions import check_walls
 
 
 @dataclass(frozen=True)

@@ -13,13 +13,14 @@ import numpy as np
 import sympy as sp
 
 from ldp.model import algebra
+from ldp.model.dynamics import Dynamics
 from ldp.model.errors import ModelError
+from ldp.model.functions import restrictions
 from ldp.model.halfspaces import EVERYWHERE, NOWHERE, HalfSpace, Union
 from ldp.model.intervals import Interval
 from ldp.model.profiles import U, affine, coefficient, profile, varies
 from ldp.model.roots import positive_stretches
 from ldp.model.symbolic import Maximum, Step, normalised, parts_of
-from ldp.model.system import Dynamics
 
 _MOST_EDGES = 16
 _MOST_SWITCHES = 4
@@ -39,6 +40,7 @@ class Solver:
 
     def solve(self, g: sp.Expr, *, strict: bool = False) -> Union:
         """Where g > 0, or g = 0 too unless `strict`."""
+        g = normalised(g)
         if not varies(g, self.variables) or not self.value(affine(g, self.variables).scale):
             value = self.value(affine(g, self.variables).offset if varies(g, self.variables) else g)
             return EVERYWHERE if value > 0 or (value == 0 and not strict) else NOWHERE
@@ -52,9 +54,9 @@ class Solver:
 
     def domain(self, expression: sp.Expr) -> Union:
         """Where the roots and logarithms in `expression` are defined."""
-        parts = parts_of([expression])
-        rooted = [part.args[0] for part in parts if isinstance(part, sp.log) or (part.is_Pow and not self._whole(part))]
-        return reduce(operator.and_, map(self.solve, rooted), EVERYWHERE)
+        powers = [part for part in parts_of([expression]) if part.is_Pow and not part.exp.is_number]
+        needed = [*restrictions([expression]), *(power.base for power in powers if not self._whole(power))]
+        return reduce(operator.and_, map(self.solve, needed), EVERYWHERE)
 
     def _sign(self, constant: sp.Expr) -> int:
         return 1 if self.value(constant) > 0 else -1
@@ -110,6 +112,7 @@ class Solver:
             return self._signs([sense * (1 - level * divisor)], [divisor], strict)
         side = -1 if self.value(level) < 0 else 1
         root = side * (side * level) ** (1 / exponent)
+        root = root.replace(sp.Abs, lambda constant: self._sign(constant) * constant)
         if order % 2 == 1:
             return self.solve(sense * (u - root), strict=strict)
         if side < 0:

@@ -8,11 +8,10 @@ import sympy as sp
 
 from ldp.model import thresholds
 from ldp.model.display import point_text
-from ldp.model.features import seed_points
 from ldp.model.findings import Cause, Finding
 from ldp.model.profiles import varies
 from ldp.model.scanning import Phase, Scan, phases
-from ldp.model.sheets import Sheet, sheets_of
+from ldp.model.sheets import Sheet, seed_points, sheets_of
 
 if TYPE_CHECKING:
     from ldp.model.targets import Target

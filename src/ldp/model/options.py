@@ -15,7 +15,15 @@ P = ParamSpec("P")
 DECIMAL_COMMA = "if a comma was meant as a decimal comma, write a point (0.5)"
 
 
+def unwrapped(value: Any) -> Any:
+    """An array, a SymPy matrix, a Series or a DataArray as plain lists and numbers."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    return value.__array__().tolist() if hasattr(value, "__array__") else value
+
+
 def _number(value: Any) -> Any:
+    value = unwrapped(value)
     if not isinstance(value, str):
         return value
     try:
@@ -34,7 +42,7 @@ def _whole(value: Any) -> Any:
 
 def _listed(value: Any) -> Any:
     """A list, whose items are joined again where YAML cut one at a comma inside brackets, as in `[max(x, 0)]`."""
-    value = value.tolist() if hasattr(value, "tolist") else value
+    value = unwrapped(value)
     items: list[Any] = []
     for item in value if isinstance(value, list | tuple | range) else [value]:
         if items and isinstance(item, str) and isinstance(last := items[-1], str) and last.count("(") > last.count(")"):
@@ -45,11 +53,19 @@ def _listed(value: Any) -> Any:
 
 
 def as_text(value: Any) -> str:
-    """A number or an expression as a study file would hold it."""
+    """A number or a SymPy expression as a study file would hold it."""
+    value = unwrapped(value)
+    if hasattr(value, "free_symbols"):
+        from ldp.model.printing import given_text
+
+        return given_text(value)
     return str(value)
 
 
 def _text(value: Any) -> Any:
+    value = unwrapped(value)
+    if callable(value) and not hasattr(value, "free_symbols"):
+        raise ModelError("a function cannot stand here; give a number or an expression")
     return value if value is None or isinstance(value, bool | list | tuple | dict) else as_text(value)
 
 

@@ -7,6 +7,7 @@ changes much inside it. A *position* on a polyline is the index of a node plus a
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -180,6 +181,12 @@ def _peaks(rates: np.ndarray, steps: np.ndarray) -> Iterable[int]:
     (cells,) = np.nonzero((steps > 1e-6) | (rates == 0))
     padded = np.concatenate([[0.0], rates[cells], [0.0]])
     return cells[(padded[1:-1] > padded[:-2]) & (padded[1:-1] >= padded[2:])]
+
+
+def gaps(kinks: Sequence[float], size: float) -> list[tuple[float, float]]:
+    """The middle and half the length of each stretch between neighbouring kinks that are not the same to rounding."""
+    pairs = pairwise(sorted(kinks))
+    return [((u + v) / 2, (v - u) / 2) for u, v in pairs if v - u > 1e3 * thresholds.SMALLEST_CELL * max(size, abs(u))]
 
 
 def scan_line(watched: Sequence[Phase], symbol: sp.Symbol, constants: dict[sp.Symbol, float], span: Interval) -> Scan:

@@ -8,19 +8,22 @@ import sympy as sp
 
 from ldp.model.errors import ModelError, suggestion, within
 from ldp.model.expressions import RESERVED, parse
+from ldp.model.printing import to_text
 from ldp.model.spec import SystemSpec
-from ldp.model.symbolic import symbols, to_text
+from ldp.model.symbolic import symbols
 from ldp.model.tokens import NAME, plain, tokenize
 
 
 class Scope:
     """Variables and parameters as numbered symbols, and definitions written out in those.
 
-    A parameter given in terms of others is a definition. Definitions may come in any order.
+    A parameter given in terms of others is a definition. Definitions may come in any order. `met` holds the calls
+    and powers of the system as they were written.
     """
 
     def __init__(self, spec: SystemSpec) -> None:
         self.sections: dict[str, str] = {}
+        self.met: list[sp.Expr] = []
         self.variables = tuple(self._declare(name, "variables") for name in spec.variables)
         texts = {self._declare(name, "parameters"): text for name, text in spec.parameters.items()}
         texts |= {self._declare(name, "definitions"): text for name, text in spec.definitions.items()}
@@ -62,7 +65,7 @@ class Scope:
 
     def _parse(self, name: str, text: str) -> sp.Expr:
         with within(self.sections[name], name):
-            return self.constant(text) if self.sections[name] == "parameters" else parse(text, self.names)
+            return self.constant(text) if self.sections[name] == "parameters" else parse(text, self.names, self.met)
 
     def constant(self, text: str) -> sp.Expr:
         """An expression in the parameters alone."""
@@ -82,6 +85,6 @@ class Scope:
                 raise ModelError(f"this is not `time`, `eps`, a variable or a parameter; {fix}", (name,))
         return {plain(name).strip(): text for name, text in given.items()}
 
-    def text(self, expression: sp.Expr) -> str:
+    def text(self, expression: sp.Basic) -> str:
         """`expression` in the user's names."""
         return to_text(expression, self.labels)

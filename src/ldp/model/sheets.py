@@ -4,19 +4,21 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import sympy as sp
 
 from ldp.model import thresholds
-from ldp.model.crossings import gaps
 from ldp.model.intervals import Interval
 from ldp.model.profiles import PERIODIC, U, affine, coefficient, profile, varies
-from ldp.model.scanning import Phase, at, scan_line
+from ldp.model.scanning import Phase, at, gaps, scan_line
 from ldp.model.symbolic import Maximum
-from ldp.model.system import System
 
+if TYPE_CHECKING:
+    from ldp.model.system import System
+
+_SEEDS = 12
 _NEWTON_STEPS = 60
 _ON_SHEET = 1e-6
 
@@ -29,7 +31,7 @@ class Sheet:
     for ripples, which fill space.
     """
 
-    system: System
+    system: "System"
     coordinates: tuple[sp.Expr, ...]
     extent: float
     arguments: tuple[sp.Expr, ...]
@@ -67,6 +69,15 @@ class Sheet:
         return x.reshape(np.shape(points))
 
 
+def seed_points(system: "System", box: np.ndarray) -> np.ndarray:
+    """The attractor, and points about it: all over the box where that is finite."""
+    generator = np.random.default_rng(0)
+    finite = np.isfinite(box).all(axis=1)
+    about = system.attractor + system.scales * generator.normal(size=(_SEEDS, system.dim))
+    about[:, finite] = generator.uniform(*box[finite].T, size=(_SEEDS, finite.sum()))
+    return np.clip(np.vstack([system.attractor, about]), *box.T)
+
+
 class _Layer(NamedTuple):
     """Bends from `first` to `last` on a coordinate, the sharpest of this `width`: zero for a kink."""
 
@@ -76,7 +87,7 @@ class _Layer(NamedTuple):
     arguments: tuple[sp.Expr, ...]
 
 
-def sheets_of(system: System, watched: Iterable[Phase]) -> list[Sheet]:
+def sheets_of(system: "System", watched: Iterable[Phase]) -> list[Sheet]:
     """The sheets of these phases, wide or narrow."""
     variables = frozenset(system.x)
     layers = defaultdict(list)
@@ -138,7 +149,7 @@ def _merged(layers: Sequence[_Layer]) -> list[_Layer]:
     return merged
 
 
-def _squares(system: System, coordinate: sp.Expr) -> list[tuple[float, sp.Expr, int]]:
+def _squares(system: "System", coordinate: sp.Expr) -> list[tuple[float, sp.Expr, int]]:
     """The terms weight * |base|^power of a sum, for even powers and for moduli."""
     variables = frozenset(system.x)
     found = []
@@ -151,7 +162,7 @@ def _squares(system: System, coordinate: sp.Expr) -> list[tuple[float, sp.Expr, 
     return [square for square in found if square[0]]
 
 
-def _is_spot(system: System, coordinate: sp.Expr, layer: _Layer) -> bool:
+def _is_spot(system: "System", coordinate: sp.Expr, layer: _Layer) -> bool:
     """Whether the layer covers the place where a sum of squares vanishes, rather than a ring about it."""
     weights = np.array([weight for weight, _, _ in _squares(system, coordinate)])
     if not coordinate.is_Add or len(weights) < len(coordinate.args) or weights.min() < 0 < weights.max():
@@ -159,7 +170,7 @@ def _is_spot(system: System, coordinate: sp.Expr, layer: _Layer) -> bool:
     return not layer.width or min(abs(layer.first), abs(layer.last)) < thresholds.TAIL * layer.width
 
 
-def _spots(system: System, coordinate: sp.Expr, layers: Sequence[_Layer]) -> list[Sheet]:
+def _spots(system: "System", coordinate: sp.Expr, layers: Sequence[_Layer]) -> list[Sheet]:
     """exp(-(x/a)^2 - (y/b)^2) lies where x/a and y/b vanish. In exp(y - (x/a)^2) the largest square still counts."""
     squares = _squares(system, coordinate)
     leading = [square for square in squares if square[0] == 1 and square[2] > 1]

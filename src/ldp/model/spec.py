@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Discriminator, Field, Tag
 
 from ldp.model.errors import ModelError
-from ldp.model.options import Many, Options, Text
+from ldp.model.options import Many, Options, Text, unwrapped
 
 MAX_VARIABLES = 1000
 
@@ -19,7 +19,7 @@ def _variables(given: Any) -> Any:
 
 
 def _nesting(given: Any) -> str:
-    given = given.tolist() if hasattr(given, "tolist") else given
+    given = unwrapped(given)
     rows = given if isinstance(given, list | tuple) else ()
     return "<rows>" if any(isinstance(row, list | tuple) or getattr(row, "ndim", 0) for row in rows) else "<flat>"
 
@@ -29,6 +29,19 @@ def _rows(given: Any) -> Any:
     return given if _nesting(given) == "<rows>" else [given]
 
 
+def _column(given: Any) -> Any:
+    """A matrix with one row or one column is a vector."""
+    shape = getattr(given, "shape", ())
+    return [entry for row in unwrapped(given) for entry in row] if len(shape) == 2 and 1 in shape else given
+
+
+def _named(given: Any) -> Any:
+    """The names may be SymPy symbols, and the mapping a Series."""
+    if not hasattr(given, "items"):
+        return {} if given is None else given
+    return {getattr(name, "name", name): value for name, value in given.items()}
+
+
 Rows = Annotated[Many[Many[Text]], BeforeValidator(_rows)]
 Noise = Annotated[
     Annotated[Many[Text], Tag("<flat>")] | Annotated[Many[Many[Text]], Tag("<rows>")], Discriminator(_nesting)
@@ -36,30 +49,35 @@ Noise = Annotated[
 Calculus = Annotated[
     Literal["ito", "stratonovich"], BeforeValidator(lambda name: str(name).lower().replace("ô", "o").replace("ō", "o"))
 ]
-Named = BeforeValidator(lambda given: {} if given is None else given)
+Named = BeforeValidator(_named)
+Vector = Annotated[Many[Text], BeforeValidator(_column)]
 
 
 class Guess(Options):
     """A point from which the flow leads to a stable state."""
 
-    attractor: Many[Text]
+    attractor: Vector
 
 
 class SystemSpec(Options):
     """dx = b dt + sqrt(eps) sigma dB, with the stable state that paths leave."""
 
-    variables: Annotated[Many[Text], Field(min_length=1, max_length=MAX_VARIABLES), BeforeValidator(_variables)] = (
-        Field(description="The names of the variables, or their number: 3 means x1, x2, x3.")
+    variables: Annotated[Vector, Field(min_length=1, max_length=MAX_VARIABLES), BeforeValidator(_variables)] = Field(
+        description="The names of the variables, or their number: 3 means x1, x2, x3."
     )
     parameters: Annotated[dict[str, Text], Named] = Field({}, description="Named numbers.")
     definitions: Annotated[dict[str, Text], Named] = Field({}, description="Named sub-expressions.")
-    drift: Many[Text] | None = Field(None, description="b, one expression a variable; or `file.py:function`.")
-    potential: Text | None = Field(None, description="U, in place of the drift: b = -grad U.")
-    noise: Noise = Field(["1"], description="sigma: one expression, a diagonal, or the rows of a matrix.")
+    drift: Vector | None = Field(None, description="b, one expression a variable; or `file.py:function`.")
+    potential: Text | None = Field(None, description="U, in place of the drift: b = -grad U; or `file.py:function`.")
+    noise: Noise = Field(
+        ["1"], description="sigma: one expression, a diagonal, the rows of a matrix, or `file.py:function`."
+    )
     calculus: Calculus | None = Field(None, description="Required if sigma depends on x.")
-    attractor: Many[Text] = Field(description="A guess of the stable fixed point; one number fills all variables.")
+    attractor: Vector = Field(description="A guess of the stable fixed point; one number fills all variables.")
     start: Rows | None = Field(None, description="Where paths begin: a point, or points drawn evenly.")
-    bounds: dict[str, Many[Text]] = Field({}, description="Reflecting walls: [lower, upper] by variable.")
+    bounds: Annotated[dict[str, Many[Text]], Named] = Field(
+        {}, description="Reflecting walls: [lower, upper] by variable."
+    )
     box: Rows | None = Field(None, description="Where V is learned: [lower, upper] for each variable.")
     exact_quasipotential: Text | None = Field(None, description="The true V, for error tables and figures only.")
     units: Annotated[dict[str, Text], Named] = Field({}, description="Of `time`, `eps`, variables and parameters.")

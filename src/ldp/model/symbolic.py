@@ -1,12 +1,11 @@
-"""The SymPy form of expressions: kinks, derivatives, size limits, and printing back to the study file's language."""
+"""The SymPy form of expressions: kinks, derivatives and size limits."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache, reduce
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import sympy as sp
-from sympy.printing.str import StrPrinter
 
 from ldp.model.errors import ModelError
 
@@ -39,6 +38,40 @@ class Maximum(sp.Function):
     def fdiff(self, argindex: int = 1) -> sp.Expr:
         return Step(self.args[argindex - 1] - self.args[2 - argindex])
 
+    def _eval_power(self, exponent: sp.Expr) -> sp.Expr | None:
+        """abs(u)^2 has no kink, and the rule for one would give it no curvature at u = 0."""
+        u, v = self.args
+        return u**exponent if exponent.is_even and u == -v else None
+
+
+def largest(*values: sp.Expr) -> sp.Expr:
+    """As a balanced tree, so that many values do not nest deeply."""
+    half = (len(values) + 1) // 2
+    return values[0] if len(values) == 1 else Maximum(largest(*values[:half]), largest(*values[half:]))
+
+
+def heaviside(u: sp.Expr, at_zero: sp.Expr | int = sp.S.Half) -> sp.Expr:
+    """A step with any value at zero: `Step` times a factor that is 1 above zero."""
+    return Step(u) * (1 + (4 * at_zero - 2) * (1 - Step(u)))
+
+
+def exponential(u: sp.Expr) -> sp.Expr:
+    """exp(u) in one piece. SymPy takes a float out: exp(1000*x - 900.1) would be 1e-391*exp(1000*x), and overflow."""
+    constant, rest = u.as_coeff_Add()
+    return sp.exp(sp.Rational(constant) + rest if constant.is_Float and rest != 0 else u)
+
+
+def without_overflow(product: sp.Expr) -> sp.Expr:
+    """With exp(u)/(c + exp(u)) as 1/(1 + c exp(-u)), and likewise for its powers: far out, the first is inf/inf."""
+    factors = list(sp.Mul.make_args(product))
+    for divisor in [factor for factor in factors if factor.is_Pow and factor.exp.is_Integer and factor.exp < 0]:
+        constant, growing = divisor.base.as_coeff_Add()
+        weight, call = growing.as_coeff_Mul()
+        if constant != 0 and isinstance(call, sp.exp) and call in factors:
+            factors[factors.index(call)] = 1 / (weight + constant * sp.exp(-call.args[0]))
+            factors[factors.index(divisor)] = divisor * divisor.base
+    return sp.Mul(*factors)
+
 
 SMOOTH = (
     *("exp", "log", "erf", "sin", "cos", "tan", "sinh", "cosh", "tanh"),
@@ -47,10 +80,10 @@ SMOOTH = (
 
 REWRITES: dict[Any, Any] = {
     sp.Abs: lambda u: Maximum(u, -u),
-    sp.Max: lambda *values: reduce(Maximum, values),
-    sp.Min: lambda *values: -reduce(Maximum, (-value for value in values)),
+    sp.Max: largest,
+    sp.Min: lambda *values: -largest(*(-value for value in values)),
     sp.sign: lambda u: 2 * Step(u) - 1,
-    sp.Heaviside: lambda u, *_: Step(u),
+    sp.Heaviside: heaviside,
     sp.cot: lambda u: sp.cos(u) / sp.sin(u),
     sp.sec: lambda u: 1 / sp.cos(u),
     sp.csc: lambda u: 1 / sp.sin(u),
@@ -129,10 +162,28 @@ def _partial(expression: sp.Expr, symbol: sp.Symbol) -> sp.Expr:
         return sp.Add(*(slope for _, slope in slopes))
     if expression.is_Mul:
         return sp.Add(*(sp.Mul(*parts[:i], slope, *parts[i + 1 :]) for i, slope in slopes))
+    if not slopes:
+        return sp.S.Zero
+    if (rate := _saturating_rate(expression, symbol)) is not None:
+        return rate if isinstance(expression, sp.log) else parts[1] * expression * rate
     if expression.is_Pow:
         base, power = parts
         return sp.Add(*((expression * sp.log(base) if i else power * base ** (power - 1)) * s for i, s in slopes))
     return sp.Add(*(expression.fdiff(i + 1) * slope for i, slope in slopes))
+
+
+def _saturating_rate(expression: sp.Expr, symbol: sp.Symbol) -> sp.Expr | None:
+    """f'/f for log(f) and 1/f^n, with f = cosh(u) or c + k exp(u). The chain rule's form is inf/inf far out."""
+    if not (isinstance(expression, sp.log) or (expression.is_Pow and expression.exp.is_Number and expression.exp < 0)):
+        return None
+    f = expression.args[0]
+    if isinstance(f, sp.cosh):
+        return sp.tanh(f.args[0]) * _partial(f.args[0], symbol)
+    for term in f.args if f.is_Add and len(f.args) == 2 else ():
+        weight, call = term.as_coeff_Mul()
+        if isinstance(call, sp.exp) and (f - term).is_number:
+            return _partial(call.args[0], symbol) / (1 + (f - term) / weight * sp.exp(-call.args[0]))
+    return None
 
 
 def derivative(expressions: Any, by: Sequence[sp.Symbol]) -> np.ndarray:
@@ -150,44 +201,3 @@ def literal(number: float) -> sp.Expr:
     """A number as the parser reads it: a short decimal is an exact fraction."""
     short = float(f"{number:.6g}") == number and 1e-9 < abs(number) < 1e15
     return sp.Rational(repr(number)) if short or number == 0 else sp.Float(number)
-
-
-def _is_decimal(number: sp.Expr) -> bool:
-    """Whether a fraction reads better as the decimal that stands for exactly it: 0.1311 does, 1/2 and 1/3 do not."""
-    return number.is_Rational and number.q > 4 and literal(float(number)) == number
-
-
-class _Printer(StrPrinter):
-    def __init__(self, names: Mapping[sp.Symbol, str]) -> None:
-        super().__init__()
-        self.names = names
-
-    def _print_Symbol(self, symbol: sp.Symbol) -> str:
-        return self.names[symbol]
-
-    def _print_Float(self, number: sp.Float) -> str:
-        return repr(float(number))
-
-    def _print_Rational(self, number: sp.Rational) -> str:
-        return repr(float(number)) if _is_decimal(number) else super()._print_Rational(number)
-
-    def _print_Mul(self, product: sp.Mul) -> str:
-        coefficient, factors = product.as_coeff_mul()
-        if _is_decimal(coefficient):
-            product = sp.Mul(sp.Float(float(coefficient)), *factors, evaluate=False)
-        return super()._print_Mul(product)
-
-    def _print_Exp1(self, _: sp.Expr) -> str:
-        return "exp(1)"
-
-    def _print_Step(self, call: Step) -> str:
-        return f"heaviside({self._print(call.args[0])})"
-
-    def _print_Maximum(self, call: Maximum) -> str:
-        u, v = call.args
-        return f"abs({self._print(u)})" if v == -u else f"max({self._print(u)}, {self._print(v)})"
-
-
-def to_text(expression: sp.Expr, names: Mapping[sp.Symbol, str]) -> str:
-    """`expression` as a study file would hold it."""
-    return _Printer(names).doprint(expression).replace("**", "^")

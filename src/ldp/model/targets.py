@@ -8,17 +8,21 @@ import numpy as np
 import sympy as sp
 
 from ldp.landscape.attractors import settle
+from ldp.model.conditions import Comparison, Condition
 from ldp.model.display import point_text
 from ldp.model.errors import ModelError, within
-from ldp.model.expressions import Comparison, Condition, parse_condition
+from ldp.model.expressions import parse_condition
 from ldp.model.findings import Finding
 from ldp.model.halfspaces import Union
 from ldp.model.irregularities import Irregularity, irregularities_of
 from ldp.model.neighbourhood import neighbourhood
-from ldp.model.options import validated
+from ldp.model.options import as_text, validated
 from ldp.model.spec import Guess
 from ldp.model.symbolic import REWRITES
 from ldp.model.system import System
+from ldp.model.tracing.calls import traced
+from ldp.model.tracing.checks import Probe
+from ldp.model.tracing.keys import is_reference, loaded
 from ldp.model.walls import filled, solved
 
 Clauses = tuple[tuple[sp.Expr, ...], ...]
@@ -27,6 +31,8 @@ Clauses = tuple[tuple[sp.Expr, ...], ...]
 class Target:
     """Where paths end: a condition such as `x >= 0 or y <= -1`, `{"attractor": guess}`, or `"basin"`.
 
+    A condition may also be a SymPy one, or a function such as `lambda x: (x[0] >= 0) | (x[1] <= -1)`.
+
     A path has ended if, for some clause, each of its `walls` g has g >= 0. The walls do not depend on how the
     condition is written, and they count in what can only be reached through the set, as behind a slab. `outline` is
     the set without that. The basin's edge has no walls.
@@ -34,7 +40,8 @@ class Target:
 
     kind: Literal["set", "attractor", "basin"]
 
-    def __init__(self, system: System, to: str | Mapping[str, Any]) -> None:
+    def __init__(self, system: System, to: str | Mapping[str, Any] | sp.Basic | Callable[..., Any]) -> None:
+        to = to_setting(system, to)
         self.system = system
         self.centre: np.ndarray | None = None
         self._to = to
@@ -49,7 +56,9 @@ class Target:
             self._condition = Condition(())
         else:
             self.kind = "set"
-            self._condition = parse_condition(to, system.scope.names)
+            met: list[sp.Expr] = []
+            self._condition = parse_condition(to, system.scope.names, met)
+            system.check_restrictions(met, _distinct(self._condition.clauses))
         self.written = _distinct(self._condition.clauses)
         self._given, clauses = self._solved() if self.kind == "set" else (self._condition.clauses,) * 2
         self.walls = _distinct(clauses)
@@ -114,6 +123,19 @@ class Target:
             return f"{self.system.scope.text(comparison.g)} {'>' if comparison.strict else '>='} 0"
 
         return " or ".join(" and ".join(map(text, clause)) for clause in self._condition.comparisons) or "basin"
+
+
+def to_setting(system: System, to: Any) -> Any:
+    """Any accepted `to` as a study file would hold it: a condition in SymPy or a function becomes text."""
+    if isinstance(to, Target):
+        return to._to
+    if isinstance(to, sp.Basic):
+        return as_text(to)
+    if isinstance(to, str) and is_reference(to):
+        to = loaded(to, system.equations.folder)
+    if callable(to):
+        return traced(to, "to", Probe(system.scope, system.parameters, system.attractor))
+    return to
 
 
 def _walls_of(union: Union) -> Clauses:

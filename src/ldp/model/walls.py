@@ -6,8 +6,8 @@ from functools import reduce
 import numpy as np
 import sympy as sp
 
+from ldp.model.conditions import Condition
 from ldp.model.errors import ModelError
-from ldp.model.expressions import Condition
 from ldp.model.halfspaces import EVERYWHERE, Clause, HalfSpace, Union
 from ldp.model.inequalities import Solver
 from ldp.model.intervals import Interval
