@@ -38,7 +38,7 @@ def test_a_bump_between_nodes_is_found_and_weighed(bump):
     assert crossing.action == pytest.approx(4, rel=0.05)
     assert crossing.width < 2e-3
 
-    (feature,) = narrow_features(system, 0.1)
+    (feature,) = narrow_features(system, 0.3)
     assert feature.action == pytest.approx(4, rel=0.05)
     assert np.abs(feature.offsets(crossing.point)).max() < feature.extent
     assert np.abs(feature.offsets(feature.points)).max() < 1e-3

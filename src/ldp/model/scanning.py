@@ -20,6 +20,7 @@ from ldp.model.symbolic import Maximum, Step, derivative, parts_of, symbols
 
 Kind = Literal["angle", "saturating", "logarithmic", "switch"]
 _PIECES = 4
+_CLEAR_STEP = 1e-6
 _SCALES = {
     "angle": lambda u: u,
     "saturating": np.arcsinh,
@@ -141,13 +142,16 @@ class Scan:
         slopes = self._slopes(np.hstack([lower, half]), np.hstack([upper, half]))
         radius = np.where(self._continuous, np.maximum(-slopes.lower, slopes.upper), np.inf)
         radius[radius < 1e-12 * (plain.upper - plain.lower).clip(max=1e100)] = 0  # the line runs along a level set
-        middle = self.values(first + half)
-        middle[~np.isfinite(middle)] = np.nan
-        overflows = np.isnan(middle) & np.isinf(plain.lower) & np.isinf(plain.upper)
-        if overflows.any():  # where it does at the ends too, there is nothing to resolve
-            overflows &= ~np.isfinite(self.values(first)) & ~np.isfinite(self.values(last))
-            plain.lower[overflows] = plain.upper[overflows] = np.nan
-        return Interval(np.fmax(plain.lower, middle - radius), np.fmin(plain.upper, middle + radius))
+        values = self.values(np.stack([first, first + half, last]))
+        values[~np.isfinite(values)] = np.nan
+        start, middle, end = values
+        overflows = np.isnan(values).all(axis=0) & np.isinf(plain.lower) & np.isinf(plain.upper)
+        plain.lower[overflows] = plain.upper[overflows] = np.nan
+        least = np.fmax(plain.lower, middle - radius)
+        most = np.fmin(plain.upper, middle + radius)
+        # The ends count too, or rounding could hide a zero that lies on a node from both its cells.
+        ends = np.where(radius == 0, np.nan, [start, end])
+        return Interval(np.fmin.reduce([least, *ends]), np.fmax.reduce([most, *ends]))
 
     def _phase_changes(self, first: np.ndarray, last: np.ndarray) -> np.ndarray:
         lower, upper = self._ranges(first, last)
@@ -172,13 +176,15 @@ class Scan:
         middles = (self.positions[:-1] + self.positions[1:]) / 2
         found = []
         for kind, rate, step in zip(self.kinds, rates.T, steps.T, strict=True):
-            found += [Bend(middles[i], 1 / rate[i], kind) for i in _peaks(rate, step)]
+            found += [
+                Bend(middles[i], 1 / rate[i], kind) for i in _peaks(rate, (step > _CLEAR_STEP) | (kind == "switch"))
+            ]
         return sorted(found)
 
 
-def _peaks(rates: np.ndarray, steps: np.ndarray) -> Iterable[int]:
-    """The cells where a phase changes fastest. Those too short to show more than rounding error are passed over."""
-    (cells,) = np.nonzero((steps > 1e-6) | (rates == 0))
+def _peaks(rates: np.ndarray, clear: np.ndarray) -> Iterable[int]:
+    """The cells where a phase changes fastest, among those in which its change is `clear` of rounding error."""
+    (cells,) = np.nonzero(clear)
     padded = np.concatenate([[0.0], rates[cells], [0.0]])
     return cells[(padded[1:-1] > padded[:-2]) & (padded[1:-1] >= padded[2:])]
 

@@ -9,6 +9,7 @@ import numpy as np
 from ldp.engine.plan import Plan
 from ldp.model.errors import ModelError, suggestion, within
 from ldp.model.system import System
+from ldp.model.targets import to_setting
 from ldp.model.tokens import plain
 from ldp.study.loading import cases_from
 from ldp.study.schema import Questions, Sections
@@ -47,4 +48,8 @@ def _parameters(own: Mapping[str, str], changes: Mapping[str, Any]) -> dict[str,
 
 
 def _exit(system: System, name: str, exit: Any) -> Any:
-    return exit
+    """With text in place of a function or a SymPy condition."""
+    if not isinstance(exit, Mapping) or "to" not in exit:
+        return exit
+    with within("exits", name, "to"):
+        return {**exit, "to": to_setting(system, exit["to"])}
