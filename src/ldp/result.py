@@ -20,6 +20,7 @@ from ldp.engine.methods import METHODS
 from ldp.engine.results import Results
 from ldp.engine.stacking import stacked
 from ldp.engine.summary import rows_of, tables
+from ldp.engine.units import with_units
 from ldp.model.errors import ModelError, suggestion
 from ldp.model.system import System
 from ldp.study.display import answers_html, answers_text
@@ -58,16 +59,10 @@ class Result:
         self.tables = frames or tables(summary)
 
     def __repr__(self) -> str:
-        return answers_text(self._answers(), self._time_unit())
+        return answers_text(self.tables["answers"].to_dict("records"))
 
     def _repr_html_(self) -> str:
-        return answers_html(self._answers(), self._time_unit())
-
-    def _answers(self) -> list[Any]:
-        return self.tables["answers"].to_dict("records")
-
-    def _time_unit(self) -> str:
-        return self.tables["answers"].attrs.get("units", {}).get("tau", "")
+        return answers_html(self.tables["answers"].to_dict("records"))
 
     def keys(self) -> list[str]:
         """The methods that ran."""
@@ -89,7 +84,8 @@ class Result:
             for exit in (exit for exit in case["exits"] if not exit["note"]):
                 for eps in [None] if METHODS[method].kind == "formula" else exit["eps"]:
                     place = labels | {"exit": exit["name"]} | ({} if eps is None else {"eps": eps})
-                    found.append((place, METHODS[method].result(own, exit["name"], eps)))
+                    made = METHODS[method].result(own, exit["name"], eps)
+                    found.append((place, with_units(made, case["units"])))
         if not found:
             raise KeyError(f"'{method}' has made nothing here: {self.tables['answers']['note'].iloc[0]}")
         return stacked(found)

@@ -20,7 +20,7 @@ def stacked(found: Sequence[tuple[dict[str, Any], xr.Dataset]]) -> xr.Dataset:
     sizes = {dim: max(dataset.sizes.get(dim, 0) for dataset in datasets) for each in datasets for dim in each.sizes}
 
     coords: dict[Any, Any] = dict(axes)
-    variables = {}
+    variables: dict[Any, Any] = {}
     for name in dict.fromkeys(name for dataset in datasets for name in dataset.variables if name not in axes):
         parts = {place: each.variables[name] for place, each in by_place.items() if name in each.variables}
         first = next(iter(parts.values()))
@@ -31,7 +31,7 @@ def stacked(found: Sequence[tuple[dict[str, Any], xr.Dataset]]) -> xr.Dataset:
             continue
         shape = [*map(len, axes.values()), *(sizes[dim] for dim in first.dims)]
         is_text = first.dtype.kind in "OU"
-        values = np.full(shape, "", dtype=object) if is_text else np.full(shape, np.nan)
+        values: Any = np.full(shape, "", dtype=object) if is_text else np.full(shape, np.nan)
         for place, part in parts.items():
             if part.dims == first.dims:
                 values[(*place, *map(slice, part.shape))] = part.values

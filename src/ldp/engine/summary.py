@@ -12,6 +12,8 @@ from ldp.engine.interfaces import Column, Outline, Row
 from ldp.engine.questions.registry import TABLES
 from ldp.engine.results import Results
 
+_TIME_UNIT = {"time_unit": Column("unit of the times in this row", "")}
+
 
 def summarise(cases: Sequence[Outline], results: Results) -> xr.Dataset:
     """Every table, as variables `TABLE_COLUMN` along `TABLE_row`."""
@@ -19,13 +21,17 @@ def summarise(cases: Sequence[Outline], results: Results) -> xr.Dataset:
     for case in cases:
         own = results.of_case(case)
         place = {"system": case["system"]} | {f"param_{name}": value for name, value in case["parameters"].items()}
+        place["time_unit"] = case["units"].get("time", "")
         for table in TABLES.values():
             rows[table.name] += [row | place for row in table.rows(case, own)]
 
     swept = {f"param_{name}": Column("value of a swept parameter") for case in cases for name in case["parameters"]}
+    has_time_unit = any("time" in case["units"] for case in cases)
     variables = {}
     for table in TABLES.values():
-        for position, (name, column) in enumerate({**table.columns, **swept}.items()):
+        is_timed = has_time_unit and any(column.quantity == "time" for column in table.columns.values())
+        columns = {**table.columns, **swept, **(_TIME_UNIT if is_timed else {})}
+        for position, (name, column) in enumerate(columns.items()):
             values = [row.get(name, column.blank) for row in rows[table.name]]
             array = np.array(values, dtype=str if column.blank == "" else None if column.whole else float)
             attrs = {"table": table.name, "column": name, "position": position, "long_name": column.meaning}

@@ -12,15 +12,15 @@ MOST_ROWS = 60
 _NOTE_WIDTH = 120
 
 
-def answers_text(answers: Rows, time_unit: str = "") -> str:
-    lines, notes = _shown(answers, time_unit)
+def answers_text(answers: Rows) -> str:
+    lines, notes = _shown(answers)
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     table = ["  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip() for line in lines]
     return "\n".join([*table, *(textwrap.fill(note, _NOTE_WIDTH, subsequent_indent="    ") for note in notes)])
 
 
-def answers_html(answers: Rows, time_unit: str = "") -> str:
-    (header, *lines), notes = _shown(answers, time_unit)
+def answers_html(answers: Rows) -> str:
+    (header, *lines), notes = _shown(answers)
 
     def row(cells: Sequence[str], tag: str) -> str:
         return f"<tr>{''.join(f'<{tag}>{html.escape(cell)}</{tag}>' for cell in cells)}</tr>"
@@ -30,20 +30,20 @@ def answers_html(answers: Rows, time_unit: str = "") -> str:
     return table + "".join(f"<p>{html.escape(note)}</p>" for note in notes)
 
 
-def _shown(answers: Rows, time_unit: str) -> tuple[list[list[str]], list[str]]:
+def _shown(answers: Rows) -> tuple[list[list[str]], list[str]]:
     """The cells of the header and of each row; and the notes that the rows refer to by number."""
     shown = answers[:MOST_ROWS]
     swept = [name for name in answers[0] if name.startswith("param_")]
     direct = ["tau_direct", "detour_chance"] * any(_digits(row.get("tau_direct", ""), 4) for row in shown)
     notes = list(dict.fromkeys(row["note"] for row in shown if row["note"]))
-    tau = f"tau ({time_unit})" if time_unit else "tau"
     names = [name.removeprefix("param_") for name in swept]
-    lines = [["system", *names, "exit", "eps", tau, "error", *direct, "method", "agreement", "status"]]
+    lines = [["system", *names, "exit", "eps", "tau", "error", *direct, "method", "agreement", "status"]]
     for row in shown:
         error = _digits(100 * _number(row["rel_error"]), 2)
         status = f"{row['status']} ({notes.index(row['note']) + 1})" if row["note"] else row["status"]
         place = [row["system"], *(_digits(row[name], 4) for name in swept), row["exit"], _digits(row["eps"], 4)]
-        values = [_time(row), error and f"{error}%", *(_digits(row[name], 3) for name in direct)]
+        time = _time(row) and f"{_time(row)} {row.get('time_unit', '')}".strip()
+        values = [time, error and f"{error}%", *(_digits(row[name], 3) for name in direct)]
         lines.append([*place, *values, row["method"], row["agreement"], status])
     numbered = [f"({number}) {note}" for number, note in enumerate(notes, start=1)]
     more = len(answers) - len(shown)

@@ -65,8 +65,7 @@ def launch(study: Path, out: Path, options: Sequence[str]) -> int:
             succeeded = args_to_api(arguments, parser)
     answered = succeeded and is_run and marks(out / TABLES.path).get("digest") == tasks[TABLES.path].digest
     if answered:
-        units = {case.entry.units.get("time", "") for case in plan.cases}
-        succeeded = show_answers(out, units.pop() if len(units) == 1 else "")
+        succeeded = show_answers(out)
     return int(not succeeded)
 
 

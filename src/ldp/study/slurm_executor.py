@@ -19,6 +19,7 @@ _LONGEST_POLL = 30
 
 class Executor(SlurmExecutor):
     run_file: Path
+    next_seconds_between_status_checks: float
 
     def __init__(self, workflow: Any, logger: Any) -> None:
         self._suspects: set[str] = set()
@@ -44,8 +45,9 @@ class Executor(SlurmExecutor):
 
     async def check_active_jobs(self, active_jobs: list[Any]) -> AsyncIterator[Any]:
         """A job that is preempted for good, or has left the queue unseen, has ended. It takes two polls to be sure."""
+        longest = min(1.3 * self.next_seconds_between_status_checks, _LONGEST_POLL)
         waiting = [job async for job in super().check_active_jobs(active_jobs)]
-        self.next_seconds_between_status_checks = min(self.next_seconds_between_status_checks, _LONGEST_POLL)
+        self.next_seconds_between_status_checks = min(self.next_seconds_between_status_checks, longest)
         states = self._states() if waiting and not self._submitted_job_clusters else None
         suspects, self._suspects = self._suspects, set()
         for job in waiting:

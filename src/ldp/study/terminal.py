@@ -44,9 +44,9 @@ def _some(values: Sequence[float]) -> str:
     return ", ".join(texts if len(texts) <= _MOST_VALUES else [*texts[:3], "...", f"{texts[-1]} ({len(texts)} values)"])
 
 
-def show_answers(out: Path, time_unit: str) -> bool:
+def show_answers(out: Path) -> bool:
     """Print the answers and any failures. False if a row has failed."""
-    print(answers_text(_rows(out, "answers"), time_unit))
+    print(answers_text(_rows(out, "answers")))
     failed = [row for name in TABLES if name != "answers" for row in _rows(out, name) if row.get("status") == "failed"]
     lines = (f"{row['system']}, exit {row['exit']}, {row.get('method', 'a network')}: {row['note']}" for row in failed)
     for line in list(dict.fromkeys(lines))[:MOST_ROWS]:

@@ -146,7 +146,7 @@ class Rule:
         }
         if stage.name == "tables":
             self.params["captions"] = {name: table.caption for name, table in TABLES.items()}
-        self.group = lookup(lambda task: task.group or None)
+        self.group = None if stage.local else lookup(lambda task: task.group or None)
         self.threads = lookup(lambda task: task.resources.threads)
         self.resources: dict[str, Any] = {
             "mem_mb": doubling(lambda task: task.resources.mem_mb),

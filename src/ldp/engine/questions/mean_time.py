@@ -46,6 +46,7 @@ def _pool(context: "Context") -> "xr.Dataset":
     import xarray as xr
 
     from ldp.detours.pooling import pool
+    from ldp.engine.units import with_units
 
     methods = context.settings["methods"]
     levels = context.settings["eps"]
@@ -56,7 +57,7 @@ def _pool(context: "Context") -> "xr.Dataset":
     for name, column in ESTIMATE.items():
         values = [[row.get(name, column.blank) for row in of_method] for of_method in rows]
         variables[name] = (("method", "eps"), values, {"long_name": column.meaning})
-    return xr.Dataset(variables, coords={"method": methods, "eps": levels})
+    return with_units(xr.Dataset(variables, coords={"method": methods, "eps": levels}), context.settings["units"])
 
 
 POOL = Stage("pool", _pool, f"{EXIT_FOLDER}/exit_times.nc", "Weighing detours", seconds=0.2)
@@ -69,7 +70,7 @@ def _plan(plan: CasePlan) -> list[Task]:
         inputs = [task for name in plan.entry.methods for task in METHODS[name].tasks["mean_time"](plan, exit)]
         instanton = plan.planned(INSTANTON, labels)
         inputs = list(dict.fromkeys([*inputs, *([instanton] if instanton else [])]))
-        settings = plan.exit_keys(exit) | {"methods": plan.entry.methods, "eps": exit.eps}
+        settings = plan.exit_keys(exit) | {"methods": plan.entry.methods, "eps": exit.eps, "units": plan.system.units}
         read += [*inputs, plan.add(POOL, labels, settings, inputs, group="pools")]
     return read
 
