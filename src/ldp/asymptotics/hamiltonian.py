@@ -104,6 +104,7 @@ class Surfaces:
 
     def __init__(self, hamiltonian: Hamiltonian, expressions: Sequence[sp.Expr]) -> None:
         system = hamiltonian.system
+        self.expressions = tuple(expressions)
         self.count = len(expressions)
         self._hamiltonian = hamiltonian
         self._gradients = system.derivative(list(expressions))

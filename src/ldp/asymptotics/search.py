@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 from itertools import chain, islice
 
 import numpy as np
 
-from ldp.asymptotics import starts
+from ldp.asymptotics import landmarks, starts
 from ldp.asymptotics.hamiltonian import Hamiltonian, ScaledTarget
 from ldp.asymptotics.minimum_action import relax, resume
 from ldp.asymptotics.polygon import End, Polygon
@@ -16,10 +16,9 @@ from ldp.asymptotics.thresholds import BESIDE, COMPETITIVE, ROUGH
 from ldp.landscape.fixed_points import FixedPoint
 from ldp.landscape.points import norm
 from ldp.landscape.search import Landscape
+from ldp.model.sheets import Sheet
 
 _MOST_TWINS = 8
-_THIN_WALL_TRIALS = 3
-"""The start that is best for the linearised system, and a pair that aims in opposite directions."""
 
 
 @dataclass
@@ -69,6 +68,11 @@ class Search:
     is_thin: bool = False
     """Whether the neighbours vouch for the rest, so that few starts are needed except to a new saddle."""
 
+    @cached_property
+    def sheets(self) -> list[Sheet]:
+        """The local features of the drift and the noise."""
+        return landmarks.local_sheets(self.ham, self.ham.system.equations.coefficients)
+
     def to_point(self, goal: np.ndarray, hints: Sequence[np.ndarray] = ()) -> list[LocalMinimum]:
         """The local minima of the action from the attractor to `goal`. `hints` are polygons to start from as well."""
         known = self._continued_to(goal)
@@ -80,15 +84,15 @@ class Search:
         elif self.is_thin and not any(np.array_equal(goal, saddle.z) for saddle in self.landscape.saddles):
             trials = 1
         hinted: list[Start] = [(nodes, None) for nodes in hints]
-        return self._minima(known, chain(hinted, fresh), len(hints) + trials)
+        chosen = hinted + starts.through_features(self.ham, self.sheets, goal)
+        return self._minima(known, chosen, fresh, trials)
 
     def to_walls(self, target: ScaledTarget, clause: list[int]) -> list[LocalMinimum]:
         """The local minima of the action from the attractor to one clause of the target."""
         known = [polygon for polygon in self.continued if polygon.end and polygon.end.clause == clause]
-        trials = self._trials * (3 if self.ham.dim <= 8 else 1)
-        if self.is_thin:
-            trials = _THIN_WALL_TRIALS
-        return self._minima(known, starts.to_walls(self.ham, self.landscape, target, clause), trials)
+        candidates = starts.ToWalls(self.ham, self.landscape, target, clause)
+        trials = 2 if self.is_thin else self._trials * (3 if self.ham.dim <= 8 else 1) - 1
+        return self._minima(known, candidates.chosen(self.sheets), candidates.spread(), trials)
 
     def trial(self, goal: np.ndarray) -> Polygon | None:
         """One local minimum of the action from the attractor to `goal`."""
@@ -122,17 +126,23 @@ class Search:
     def _trials(self) -> int:
         return 1 if self.ham.dim == 1 else (1 + 2 * min(self.ham.dim, 3)) * self.landscape.effort
 
-    def _minima(self, known: list[Polygon], candidates: Iterable[Start], trials: int) -> list[LocalMinimum]:
-        """Each further minimum that avoids other fixed points buys five more starts: k need about 5 k to be seen."""
+    def _minima(
+        self, known: list[Polygon], chosen: list[Start], spread: Iterable[Start], trials: int
+    ) -> list[LocalMinimum]:
+        """The `known` minima, and those from all the `chosen` starts and from at least `trials` of the others.
+
+        Each further minimum that avoids other fixed points buys five more starts: k need about 5 k to be seen.
+        """
         found: list[LocalMinimum] = reduce(_including, known, [])
         expected = max(len(found), 1) if self.is_thin else 1
-        for done, (nodes, end) in enumerate(candidates, 1):
+        for done, (nodes, end) in enumerate(chain(chosen, spread), 1 - len(chosen)):
             if polygon := relax(self.ham, nodes, end, partial(_is_known, found)):
                 found = _including(found, polygon)
-            direct = sum(not self.waypoint(minimum.lowest, BESIDE) for minimum in found)
-            bought = 5 * self.landscape.effort * max(direct - expected, 0)
-            if done >= min(trials + bought, 5 * trials):
-                break
+            if done >= trials:
+                direct = sum(not self.waypoint(minimum.lowest, BESIDE) for minimum in found)
+                bought = 5 * self.landscape.effort * max(direct - expected, 0)
+                if done >= min(trials + bought, 5 * trials):
+                    break
         return found
 
 

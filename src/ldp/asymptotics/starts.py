@@ -1,20 +1,24 @@
 """The polygons from which the minimum-action method starts."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import count
 
 import numpy as np
 
+from ldp.asymptotics import landmarks
 from ldp.asymptotics.hamiltonian import Hamiltonian, ScaledTarget
 from ldp.asymptotics.polygon import End
 from ldp.landscape.attractors import lyapunov
 from ldp.landscape.flow import follow, settled
 from ldp.landscape.points import norm
 from ldp.landscape.search import Landscape
+from ldp.model.sheets import Sheet
 
 Start = tuple[np.ndarray, End | None]
 """The nodes of a polygon, and where its last node may go."""
 
+_MOST_FEATURES = 6
+_MOST_LOW_POINTS = 16
 _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5)) / 2
 """Its multiples, with their opposites, fill the circle evenly however many are taken."""
 
@@ -28,31 +32,58 @@ def to_point(ham: Hamiltonian, landscape: Landscape, goal: np.ndarray) -> Iterat
         yield first_polygon(ham, ham.origin, goal, -bend), None
 
 
-def to_walls(ham: Hamiltonian, landscape: Landscape, target: ScaledTarget, clause: list[int]) -> Iterator[Start]:
-    """Starts that end all over the boundary of one clause of the target."""
-    for aim, bend in _aims(ham, landscape, target, clause):
-        if landing := target.project(aim, clause, []):
+def through_features(ham: Hamiltonian, sheets: Sequence[Sheet], goal: np.ndarray) -> list[Start]:
+    """Starts to `goal` by way of each small feature of the model that lies off the straight line."""
+    found: list[Start] = []
+    for point in landmarks.on_features(ham, sheets, goal[None] / 2):
+        part = point @ goal / (goal @ goal)
+        if 0 < part < 1 and 0.05 * norm(goal) < norm(point - part * goal) < norm(goal):
+            legs = [np.linspace(ham.origin, point, 16, endpoint=False), np.linspace(point, goal, 17)]
+            found.append((np.vstack(legs), None))
+    return found[:_MOST_FEATURES]
+
+
+class ToWalls:
+    """Starts that end on the boundary of one clause of the target."""
+
+    def __init__(self, ham: Hamiltonian, landscape: Landscape, target: ScaledTarget, clause: list[int]) -> None:
+        self.ham = ham
+        self.landscape = landscape
+        self.target = target
+        self.clause = clause
+        slopes = target.walls.slopes(ham.origin)[clause] @ ham.frame @ ham.frame.T
+        self._linear_aims = [1e-9 * slope / norm(slope) for slope in slopes if norm(slope) > 0]
+        aims = [*self._linear_aims, *landscape.rays[:8], landscape.direction()]
+        landings = [landing[0] for aim in aims if (landing := target.project(aim, clause, []))]
+        self._nearest = min(landings, key=norm) if landings else landscape.direction()
+
+    def chosen(self, sheets: Sequence[Sheet]) -> list[Start]:
+        """To the best ends for the linearised system, to the low points of the walls, and to small features."""
+        ham = self.ham
+        aims = list(self._linear_aims)
+        if ham.dim > 1:
+            most = _MOST_LOW_POINTS * self.landscape.effort
+            aims += list(landmarks.low_points(ham, self.target, self.clause, float(norm(self._nearest)))[:most])
+            dents = landmarks.local_sheets(ham, [self.target.walls.expressions[k] for k in self.clause])
+            aims += list(landmarks.on_features(ham, [*dents, *sheets], self._nearest[None])[:_MOST_FEATURES])
+        return [start for aim in aims for start in self._towards(aim, 0.02 * self.landscape.direction())]
+
+    def spread(self) -> Iterator[Start]:
+        """Pairs that aim and bend in opposite ways, all over the walls."""
+        ham = self.ham
+        for pair in range(100 * self.landscape.effort):
+            angle = pair * _GOLDEN_ANGLE
+            aim = ham.frame @ [np.cos(angle), np.sin(angle)] if ham.dim == 2 else self.landscape.direction()
+            aim *= norm(self._nearest) / norm(aim)
+            bend = (0.05, 0.3)[pair % 2] * self.landscape.direction()
+            yield from self._towards(aim, bend)
+            yield from self._towards(-aim, -bend)
+
+    def _towards(self, aim: np.ndarray, bend: np.ndarray) -> Iterator[Start]:
+        """The start that ends where `aim` is projected on the clause, if that succeeds."""
+        if landing := self.target.project(aim, self.clause, []):
             z, active = landing
-            yield first_polygon(ham, ham.origin, z, bend), End(target, clause, active)
-
-
-def _aims(
-    ham: Hamiltonian, landscape: Landscape, target: ScaledTarget, clause: list[int]
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Points to be projected on the clause, and bends. The first are best for the linearised system."""
-    slopes = target.walls.slopes(ham.origin)[clause] @ ham.frame @ ham.frame.T
-    first = [1e-9 * slope / norm(slope) for slope in slopes if norm(slope) > 0]
-    for aim in first:
-        yield aim, 0.02 * landscape.direction()
-    landings = (target.project(z, clause, []) for z in [*first, *landscape.rays[:8], landscape.direction()])
-    radius = min((norm(landing[0]) for landing in landings if landing), default=1.0)
-    for pair in range(100 * landscape.effort):
-        angle = pair * _GOLDEN_ANGLE
-        aim = ham.frame @ [np.cos(angle), np.sin(angle)] if ham.dim == 2 else landscape.direction()
-        aim *= radius / norm(aim)
-        bend = (0.05, 0.3)[pair % 2] * landscape.direction()
-        yield aim, bend
-        yield -aim, -bend
+            yield first_polygon(self.ham, self.ham.origin, z, bend), End(self.target, self.clause, active)
 
 
 def first_polygon(ham: Hamiltonian, well: np.ndarray, goal: np.ndarray, bend: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ldp.asymptotics import applicability, edges
+from ldp.asymptotics import applicability, edges, landmarks
 from ldp.asymptotics.hamiltonian import Hamiltonian, ScaledTarget
 from ldp.asymptotics.minimum_action import relax
 from ldp.asymptotics.polygon import Polygon
@@ -17,9 +17,12 @@ from ldp.landscape.search import Saddle
 def find(search: Search, target: ScaledTarget) -> list[LocalMinimum]:
     """Paths to the walls, to the other attractor, or to points beyond the basin's edge; lowest first.
 
-    The fixed points that they pass are added to the landscape.
+    The fixed points that they pass, and those that small features make, are added to the landscape.
     """
     landscape = search.landscape
+    if search.sheets:
+        seeds = np.vstack([search.ham.origin, *(saddle.z for saddle in landscape.saddles[:4])])
+        landscape.add(landmarks.around_features(search.ham, search.sheets, seeds))
     if target.kind == "set":
         minima = [minimum for clause in target.clauses for minimum in search.to_walls(target, clause)]
     elif target.centre is not None:
