@@ -40,6 +40,11 @@ class CasePlan:
             self._exit_keys[exit.name] = resolved.exit_keys(exit.target)
         return self._exit_keys[exit.name]
 
+    def varied_keys(self, exit: Exit) -> dict[str, Any]:
+        """The same, with the `sensitivities` that the study asks for, if any."""
+        assert exit.target is not None
+        return resolved.varied_keys(exit.target, self.case.varied) if self.case.varied else self.exit_keys(exit)
+
     def _output(self, stage: Stage, labels: Mapping[str, Any], fields: Mapping[str, str]) -> str:
         names = {"exit": file_name(labels["exit"], self.case.exits)} if "exit" in labels else {}
         return stage.path.format_map({**labels, **names, "case": self.folder, **fields})

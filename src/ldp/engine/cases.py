@@ -1,10 +1,13 @@
 """What a plan is made from: a system at one point of its sweeps, with its exits and settings."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
+from ldp.model.errors import ModelError, suggestion
 from ldp.model.system import System
 from ldp.model.targets import Target
+from ldp.model.tokens import plain
 
 
 @dataclass(frozen=True)
@@ -32,3 +35,17 @@ class Case:
     @property
     def labels(self) -> dict[str, Any]:
         return {"system": self.name, "parameters": self.swept}
+
+    @cached_property
+    def varied(self) -> list[str]:
+        """The parameters by which the study asks for derivatives."""
+        known = list(self.system.parameters) if self.system else []
+        given = [plain(name).strip() for name in self.entry.sensitivities]
+        if given == ["all"] and "all" not in known:
+            given = known
+            if not known:
+                raise ModelError("the system has no parameters; name the numbers of interest there", ("sensitivities",))
+        if unknown := [name for name in given if name not in known]:
+            cause = f"'{unknown[0]}' is no parameter with a number of its own; {suggestion(unknown[0], known)}"
+            raise ModelError(cause, ("sensitivities",))
+        return list(dict.fromkeys(given))

@@ -67,6 +67,8 @@ class Method:
     rank: int
     """Of several `ok` values, the answer is the one of lowest rank, and among equals the one of least error."""
     tables: Sequence[Table] = ()
+    readers: Mapping[str, Callable[[Results, str, float | None], "xr.Dataset"]] = field(default_factory=dict)
+    """In place of `result`, for the questions whose answers lie in results of their own."""
     count: Callable[[Any, int], int] = lambda settings, levels: 1
     """Roughly how many tasks an exit with so many values of eps takes, from the settings alone."""
     check: Callable[[Any, Any], object] = lambda system, settings: None

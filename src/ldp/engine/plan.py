@@ -10,9 +10,9 @@ from ldp.engine.cases import Case
 from ldp.engine.digests import digest
 from ldp.engine.files import file_name
 from ldp.engine.interfaces import Outline
-from ldp.engine.methods import METHODS
-from ldp.engine.questions.registry import QUESTIONS
+from ldp.engine.questions.registry import OWNERS, QUESTIONS
 from ldp.engine.tasks import Resources, Stage, Task
+from ldp.model.errors import within
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -29,8 +29,7 @@ def _summarise(context: "Context") -> "xr.Dataset":
 
 
 SUMMARY = Stage("summary", _summarise, "summary.nc", "Gathering the results", essential=True)
-_OWNERS: list[Any] = [*METHODS.values(), *QUESTIONS.values()]
-STAGES = {stage.name: stage for owner in _OWNERS for stage in owner.stages} | {SUMMARY.name: SUMMARY}
+STAGES = {stage.name: stage for owner in OWNERS for stage in owner.stages} | {SUMMARY.name: SUMMARY}
 
 
 class Plan:
@@ -42,7 +41,10 @@ class Plan:
         self.sizes = Counter(case.name for case in cases)
         plans = [CasePlan(case, case.system, self.folder(case), self.tasks) for case in cases if case.system]
         _join_sweeps(plans)
-        read = [task for plan in plans for question in QUESTIONS.values() for task in question.plan(plan)]
+        read: list[Task] = []
+        for plan in plans:
+            with within("systems", plan.case.name):
+                read += [task for question in QUESTIONS.values() for task in question.plan(plan)]
         settings = {
             "cases": [_outline(case) for case in cases],
             "results": [[task.stage.name, task.labels, task.output, task.digest] for task in self.tasks.values()],

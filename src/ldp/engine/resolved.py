@@ -64,6 +64,15 @@ def exit_keys(target: Target, mentioned: Iterable[str] = ()) -> dict[str, Any]:
     return {"system": system_keys(system, *target.written, *named.values()) | more, "to": target_text(target)}
 
 
+def varied_keys(target: Target, parameters: list[str]) -> dict[str, Any]:
+    """Those of `exit_keys`, for derivatives by `parameters`: the start and the bounds stay expressions in them."""
+    spec = target.system.spec
+    rows = [*(spec.start or ()), *spec.bounds.values()]
+    keys = exit_keys(target, [*parameters, *(text for row in rows for text in row)])
+    symbolic = {"bounds": spec.bounds} | ({"start": spec.start} if spec.start else {})
+    return keys | {"system": keys["system"] | symbolic, "sensitivities": parameters}
+
+
 def target_text(target: Target) -> str | dict[str, list[float]]:
     return repr(target) if target.centre is None else {"attractor": _rounded(target.centre, target.system)}
 

@@ -1,5 +1,6 @@
 """The mean time to enter a target: every method's value, bound by what the others found, and the best of them."""
 
+import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,9 @@ if TYPE_CHECKING:
     import xarray as xr
 
     from ldp.engine.execution import Context
+
+NO_SUCH_EXIT = "no_such_exit"
+"""The cause where a sweep has lost the attractor, or the target."""
 
 _TIME = {
     "tau": Column("mean exit time", quantity="time"),
@@ -76,10 +80,10 @@ def _plan(plan: CasePlan) -> list[Task]:
 
 
 def _absent(exit: Outline) -> Row:
-    return {"status": "not_applicable", "cause": "no_such_exit", "note": exit["note"]}
+    return {"status": "not_applicable", "cause": NO_SUCH_EXIT, "note": exit["note"]}
 
 
-def _estimate_rows(case: Outline, results: Results) -> Iterator[tuple[Row, dict[str, Row]]]:
+def estimate_rows(case: Outline, results: Results) -> Iterator[tuple[Row, dict[str, Row]]]:
     """For each exit and eps, the cells that name it, and each method's row."""
     blanks = {name: column.blank for name, column in ESTIMATE.items()}
     for exit in case["exits"]:
@@ -98,19 +102,25 @@ def _estimate_rows(case: Outline, results: Results) -> Iterator[tuple[Row, dict[
 
 
 def _exit_times(case: Outline, results: Results) -> Iterator[Row]:
-    for place, rows in _estimate_rows(case, results):
+    for place, rows in estimate_rows(case, results):
         yield from (place | {"method": method} | row for method, row in rows.items())
 
 
 def _answers(case: Outline, results: Results) -> Iterator[Row]:
-    return (place | best_answer(rows) for place, rows in _estimate_rows(case, results))
+    return (place | best_answer(rows) for place, rows in estimate_rows(case, results))
 
 
 def _prefactors(case: Outline, results: Results) -> Iterator[Row]:
+    """Where detours dominate even at the smallest eps, the limit is that of the direct paths and not of the mean."""
     formulas = sorted((METHODS[name] for name in case["methods"]), key=lambda method: method.rank)
+    by_eps = sorted(estimate_rows(case, results), key=lambda found: -found[0]["eps"])
+    weakest_noise = {place["exit"]: rows for place, rows in by_eps}
     for exit in case["exits"]:
         for method in (method for method in formulas if method.kind == "formula"):
             row = _absent(exit) if exit["note"] else cells(method.result(results, exit["name"], None))
+            time = weakest_noise[exit["name"]][method.name]
+            if row["status"] == "ok" and time["status"] != "ok" and not math.isnan(time["detour_chance"]):
+                row |= {name: time[name] for name in VERDICT}
             yield row | {"exit": exit["name"], "method": method.name}
 
 

@@ -1,8 +1,11 @@
 """The questions by name, and all the tables that they and the methods make."""
 
+from ldp.engine.interfaces import Method, Question
 from ldp.engine.methods import METHODS
 from ldp.engine.questions.mean_time import MEAN_TIME
+from ldp.engine.questions.sensitivities import SENSITIVITIES
 
-QUESTIONS = {question.name: question for question in (MEAN_TIME,)}
+QUESTIONS = {question.name: question for question in (MEAN_TIME, SENSITIVITIES)}
 
-TABLES = {table.name: table for owner in (*QUESTIONS.values(), *METHODS.values()) for table in owner.tables}  # type: ignore[attr-defined]
+OWNERS: list[Method | Question] = [*QUESTIONS.values(), *METHODS.values()]
+TABLES = {table.name: table for owner in OWNERS for table in owner.tables}
