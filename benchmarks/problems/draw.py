@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 import sympy as sp
 from scipy.integrate import cumulative_trapezoid
-from scipy.optimize import brentq
+from scipy.optimize import brentq, newton
 
 import ldp
 from benchmarks.problems.parts import POTENTIALS, TARGETS, decades
@@ -88,6 +88,12 @@ class Line:
         x = structure.sign * u + _evaluate(structure.offset, self.parameters | named, u)
         return structure.arranged(float(x), modes.tolist())
 
+    def hidden(self, point):
+        """u at the variables `point`."""
+        structure = self.structure
+        named = dict(zip(structure.keys["variables"], point, strict=True))
+        return structure.sign * float(named["x"] - _evaluate(structure.offset, self.parameters | named, 0.0))
+
     def log_tau(self, eps, starts):
         """The logarithm of the exact mean time from the values `starts` of u. It is infinite where paths run away."""
         low = self.parameters.get("low", self.parameters.get("bound"))
@@ -127,6 +133,19 @@ class Problem:
     def exact(self, eps):
         """log tau at another eps."""
         return self.line.log_tau(eps, self.starts)
+
+    def exact_derivative(self, name):
+        """That of log tau by a parameter, from central differences. Given starts stay, and the attractor moves."""
+        value = self.line.parameters[name]
+        step = 1e-5 * (abs(value) or 1)
+        above, below = (self._changed(name, value + change) for change in (step, -step))
+        return (above - below) / (2 * step)
+
+    def _changed(self, name, value):
+        line = Line(self.structure, self.line.parameters | {name: value})
+        if "start" in self.keys:
+            return line.log_tau(self.eps, [line.hidden(point) for point in self.keys["start"]])
+        return line.log_tau(self.eps, [newton(line.drift, self.attractor, x1=self.attractor + 1e-7, tol=1e-13)])
 
 
 def _wall(random, line, attractor, direction):

@@ -9,6 +9,7 @@ from ldp.pde.background import background
 from ldp.pde.curves import SIDES, Curves
 from ldp.pde.domain import UNDEFINED, Domain
 from ldp.pde.galerkin import Solution, solve_on
+from ldp.pde.mesh import Mesh
 from ldp.pde.options import PdeOptions
 from ldp.pde.problem import Problem
 from ldp.pde.survey import Survey, widened
@@ -48,7 +49,10 @@ def _most_doubted(doubts: np.ndarray, goal: float) -> np.ndarray:
 
 
 class Adaptation:
-    """The meshes tried for one value, within one budget. `best` is the latest checked solution."""
+    """The meshes tried for one value, within one budget.
+
+    `best` is the latest checked solution, and `checked_by` the one of a degree less on the same `domain`.
+    """
 
     def __init__(self, problem: Problem, first: Survey, options: PdeOptions) -> None:
         self.problem = problem
@@ -57,11 +61,14 @@ class Adaptation:
         self.budget_left = options.budget
         self.box = first.box
         self.wells = first.wells
+        self.mesh: Mesh | None = None
+        self.domain: Domain | None = None
         self.best: Solution | None = None
+        self.checked_by: Solution | None = None
         self.error = np.inf
 
     def run(self) -> None:
-        """Widen the box until the error is within the tolerance, or the budget is spent."""
+        """Widen the box until the error is within the tolerance or the budget is spent. A later run goes on."""
         totals: list[float] = []
         while (leaks := self._adapt()) is not None:
             totals.append(leaks.sum())
@@ -72,6 +79,7 @@ class Adaptation:
                 assert self.best is not None
                 raise never_arriving(self.problem, RUNAWAY if persists else ABSORBED, self.best.leakiest)
             self.box = box
+            self.mesh = None
 
     def _solve(self, domain: Domain, degree: int) -> Solution:
         self.budget_left -= len(domain.parents)
@@ -83,24 +91,32 @@ class Adaptation:
         """Raise the degree by one, and by another where that pays better than a finer mesh."""
         for degree in (DEGREE + 1, DEGREE + 2):
             higher = self.best = self._solve(domain, degree)
+            self.checked_by = lower
+            self.domain = domain
             self.error = _error(lower, higher)
             if self.error <= self.tolerance or _gain(lower, higher) > SLOW_GAIN or higher.leaks.sum() > self.tolerance:
                 break
             lower = higher
         return higher
 
+    def _first_mesh(self, curves: Curves) -> Mesh:
+        """What the survey saw to matter holds only for as long as its box does."""
+        first = self.first
+        self.wells = first.wells if len(first.wells) else self.problem.starts[:1]
+        matters = first.matters if self.box is first.box else None
+        return background(curves, first.counts, FIRST_MESH_SHARE * self.budget_left, matters)
+
     def _adapt(self) -> np.ndarray | None:
         """Refine within the box. Returns the leak through each side if that is what keeps the error up."""
         tolerance = self.tolerance
         curves = Curves(self.problem, self.box)
-        matters = self.first.matters if self.box is self.first.box else None
-        mesh = background(curves, self.first.counts, FIRST_MESH_SHARE * self.budget_left, matters)
-        self.wells = self.first.wells if len(self.first.wells) else self.problem.starts[:1]
+        mesh = self.mesh or self._first_mesh(curves)
         strikes = 0
         while 2 * len((domain := Domain(mesh, curves)).parents) <= self.budget_left:
             lower = self._solve(domain, DEGREE)
             doubts = lower.doubts + lower.leak_doubts * (lower.leaks.sum() > tolerance / 10)
             mesh = mesh.refined(_most_doubted(np.bincount(domain.parents, doubts, len(mesh.cells)), tolerance))
+            self.mesh = mesh
             is_last = len(domain.parents) + 2 * len(mesh.cells) > self.budget_left
             if not lower.doubts.sum() < (LAST_CHECK if is_last else WORTH_CHECKING * tolerance):
                 continue

@@ -11,4 +11,5 @@ JUMPING_NOISE = Cause("jumping_noise", "not_applicable", "write the step as a st
 TOO_DEEP = Cause("too_deep", "skipped", AT_SMALL_EPS)
 SINGULAR = Cause("singular", "unconverged", AT_SMALL_EPS)
 COARSE_MESH = Cause("coarse_mesh", "unconverged", f"raise pde.budget, or {AT_SMALL_EPS}")
+UNSETTLED_DERIVATIVE = Cause("unsettled_derivative", "unconverged", "sweep that parameter instead")
 SLOW_TAIL = Cause("slow_tail", "unconverged", "add `bounds` before it")

@@ -42,7 +42,7 @@ class Element:
         points = np.column_stack([np.outer(1 + r, 1 - s).ravel() / 4, np.tile((1 + s) / 2, len(r))])
         self.weights = np.outer(along, across).ravel() / 8
         self.values = self.at(points)
-        self.slopes = np.stack([self.at(points + 1e-30j * axis).imag * 1e30 for axis in np.eye(2)])  # a complex step
+        self.slopes = self.slopes_at(points)
         self.slope_modes = np.einsum("q,qm,aqi->ami", self.weights, _modes(degree - 1, points), self.slopes)
         """The gradient in orthonormal polynomials. The last `degree` of them are those of the highest degree."""
 
@@ -58,6 +58,10 @@ class Element:
 
     def at(self, points: np.ndarray) -> np.ndarray:
         return _modes(self.degree, points) @ self._to_modes
+
+    def slopes_at(self, points: np.ndarray) -> np.ndarray:
+        """The derivatives by r and by s, along the first axis, by a complex step."""
+        return np.stack([self.at(points + 1e-30j * axis).imag * 1e30 for axis in np.eye(2)])
 
     def mean(self, values: np.ndarray) -> np.ndarray:
         """The mean over the unit triangle of values at the quadrature points, which lie along the last axis."""

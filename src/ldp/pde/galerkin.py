@@ -13,6 +13,16 @@ from ldp.pde.renewal import Renewal, renew
 from ldp.pde.thresholds import MAX_PINS
 
 
+class Fields(NamedTuple):
+    """At each cell's `nodes`: the mean time over tau, less a constant for each cell, and the Green's function."""
+
+    degree: int
+    nodes: np.ndarray
+    time: np.ndarray
+    green: np.ndarray
+    defined: np.ndarray
+
+
 class Solution(NamedTuple):
     """`doubts` estimates each cell's share of the relative error that one degree less would make.
 
@@ -27,6 +37,7 @@ class Solution(NamedTuple):
     leakiest: np.ndarray
     other_error: float
     wells: np.ndarray
+    fields: Fields
 
 
 def locate(points: np.ndarray, x: np.ndarray, shape: Element) -> tuple[np.ndarray, np.ndarray]:
@@ -139,4 +150,5 @@ def solve_on(domain: Domain, degree: int, wells: np.ndarray) -> Solution:
     spilt = np.abs((found.lost * (exits == UNDEFINED))[numbers].sum(axis=1))
     leak_doubts = worth * np.where(cells.undefined, spilt, rough_astray * rough_green)
     other_error = found.rounding + doubts[nodes.straightened].sum()
-    return Solution(tau, doubts, leaks, leak_doubts, x[np.argmax(lost)], other_error, x[found.pins])
+    fields = Fields(degree, nodes.x, time / abs(tau), green, ~cells.undefined)
+    return Solution(tau, doubts, leaks, leak_doubts, x[np.argmax(lost)], other_error, x[found.pins], fields)

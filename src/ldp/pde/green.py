@@ -20,13 +20,18 @@ WEIGHTS = np.array([1, 5, 5, 1]) / 12
 
 @dataclass(frozen=True)
 class End:
-    """Past an end that is not `defined`, nor are the equations. `room` is the distance from a wall on to where they
-    stop, which may set the scale near the wall."""
+    """`limit` is where the equations or the bounds stop, at the end or behind its wall, and `room` the distance from a
+    wall to there, which may set the scale near the wall. Past an end that is not `defined`, nor are the equations."""
 
     position: float
     absorbing: bool
     defined: bool = True
     room: float = np.inf
+    limit: float = np.inf
+
+    @property
+    def at_limit(self) -> bool:
+        return bool(np.isfinite(self.limit) and np.isinf(self.room))
 
 
 class Generator:
@@ -151,3 +156,18 @@ class Green:
     def cells(self) -> np.ndarray:
         """The time spent in each cell."""
         return self.integrals(self.level[:-1], self.level[1:])
+
+    @cached_property
+    def _pulls(self) -> tuple[np.ndarray, np.ndarray]:
+        """The parts of u' by which the time spent above and below each node raises and lowers it."""
+        level = np.zeros(len(self.rise))
+        upwards = self.rise + self.up
+        downwards = self.down - self.rise
+        below = carry(upwards, np.append(-np.inf, self.integrals(upwards, level)))
+        above = carry_back(downwards, np.append(self.integrals(level, downwards), -np.inf))
+        return self.resistance + above - self.left, self.resistance + below - self.right
+
+    def weighted_slope(self, log_weights: np.ndarray) -> np.ndarray:
+        """u', the slope of the mean time as a function of the start, times weights. It is no logarithm."""
+        rising, falling = self._pulls
+        return np.exp(log_weights + rising) - np.exp(log_weights + falling)

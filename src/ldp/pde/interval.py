@@ -22,14 +22,20 @@ class Integral(NamedTuple):
     green: Green
     log_tau: float
     doubts: list[float]
+    tail_share: float
 
 
 class Occupation(NamedTuple):
-    """The Green's function on the finest nodes, and its extrapolated integral."""
+    """The Green's function on the finest nodes, its extrapolated integral, and the share of that past them."""
 
     green: Green
     log_tau: float
     rel_error: float
+    tail_share: float
+
+
+def halved(x: np.ndarray) -> np.ndarray:
+    return np.insert(x, np.arange(1, len(x)), (x[:-1] + x[1:]) / 2)
 
 
 class Interval:
@@ -103,7 +109,8 @@ class Interval:
                 continue
             parts.append(sums[-1] + np.log(ratio / (1 - ratio)))
             doubts.append(np.exp(parts[-1] - parts[0]) * min(1, abs(ratio - earlier) / (ratio * (1 - ratio) + 1e-300)))
-        return Integral(green, float(logsumexp(parts)), doubts)
+        log_tau = float(logsumexp(parts))
+        return Integral(green, log_tau, doubts, -np.expm1(parts[0] - log_tau))
 
     def _reach_out(self, tolerance: float) -> tuple[Integral, list[np.ndarray]]:
         """The integral on nodes that go so far towards infinite ends that the tails are known, and that even rare
@@ -134,11 +141,11 @@ class Interval:
         best = np.inf
         while True:
             x = coarse.green.x
-            fine = self._integral(np.insert(x, np.arange(1, len(x)), (x[:-1] + x[1:]) / 2), octaves)
+            fine = self._integral(halved(x), octaves)
             change = fine.log_tau - coarse.log_tau
             extrapolated = fine.log_tau + change / 3
             error = min(abs(change), 2 * abs(extrapolated - best))
             if error < tolerance or len(x) > MAX_CELLS:
-                return Occupation(fine.green, extrapolated, error + tail_error)
+                return Occupation(fine.green, extrapolated, error + tail_error, fine.tail_share)
             coarse = fine
             best = extrapolated

@@ -7,6 +7,7 @@ import xarray as xr
 from scipy.special import logsumexp
 
 from ldp.model.findings import UNDEFINED, Finding, Refusal
+from ldp.model.motion import Motion
 from ldp.model.results import exit_time, with_finding
 from ldp.model.scanning import Phase, Scan, phases
 from ldp.model.system import System
@@ -15,7 +16,9 @@ from ldp.pde.causes import SLOW_TAIL
 from ldp.pde.green import End, Generator, Green
 from ldp.pde.interval import Interval, Occupation
 from ldp.pde.limits import first_zero, limit, ray
+from ldp.pde.line_sensitivity import line_derivatives
 from ldp.pde.results import accounted_for
+from ldp.pde.sensitivity import judged
 from ldp.pde.thresholds import LINE_MARGIN
 
 
@@ -42,8 +45,8 @@ def _end(system: System, target: Target, start: float, direction: int) -> End:
     room = direction * (position - wall)
     blur = max(1e-16 * system.scales[0], 1e-13 * abs(wall))
     if np.isfinite(wall) and room >= -blur:
-        return End(wall, absorbing=True, room=room if room > blur else np.inf)
-    return End(position, absorbing=False, defined=closed)
+        return End(wall, absorbing=True, room=room if room > blur else np.inf, limit=position)
+    return End(position, absorbing=False, defined=closed, limit=position)
 
 
 def _occupation(generator: Generator, ends: tuple[End, End], starts: np.ndarray, tolerance: float) -> Occupation:
@@ -89,7 +92,7 @@ def _density(pieces: list[Green], log_tau: float) -> xr.DataArray:
     )
 
 
-def solve_line(system: System, target: Target, eps: float, tolerance: float) -> xr.Dataset:
+def solve_line(system: System, target: Target, eps: float, tolerance: float, motion: Motion | None) -> xr.Dataset:
     """The exit time and `density`. Second order and then extrapolated; the cost barely depends on eps."""
     generator = Generator(system, eps)
     starts = np.sort(system.starts[:, 0])
@@ -107,7 +110,9 @@ def solve_line(system: System, target: Target, eps: float, tolerance: float) -> 
     wells = np.concatenate([_wells(green) for green in greens])
     domain = np.array([[greens[0].x[0], greens[-1].x[-1]]])
     result = exit_time(eps, log_tau, error).assign(accounted_for(wells[:, None], domain))
-    if error <= tolerance:
-        return result.assign(density=_density(greens, log_tau))
-    evidence = "the quadrature did not settle, as a slowly decaying tail or a singular end can cause"
-    return with_finding(result, Finding(SLOW_TAIL, evidence))
+    if not error <= tolerance:
+        evidence = "the quadrature did not settle, as a slowly decaying tail or a singular end can cause"
+        return with_finding(result, Finding(SLOW_TAIL, evidence))
+    if motion is not None:
+        result = result.assign(judged(line_derivatives(pieces, log_tau, motion, tolerance), motion, tolerance))
+    return result.assign(density=_density(greens, log_tau))

@@ -19,7 +19,8 @@ def _solve(context: "Context") -> "xr.Dataset":
     from ldp.pde.solve import solve_pde
 
     options = context.options(PdeOptions)
-    return solve_pde(context.system, context.target, context.labels["eps"], options, context.guide)
+    names = context.settings.get("sensitivities", ())
+    return solve_pde(context.system, context.target, context.labels["eps"], options, context.guide, names)
 
 
 SOLVE = Stage("pde", _solve, f"{EXIT_FOLDER}/pde/eps={{eps}}.nc", "Backward PDE")
@@ -29,7 +30,7 @@ def _tasks(plan: CasePlan, exit: Exit) -> list[Task]:
     """Only a mesh in two variables has a use for the instanton."""
     meshed = plan.system.dim == 2
     guides = [instanton_task(plan, exit)] if meshed else []
-    settings = plan.exit_keys(exit) | {"options": dumped(plan.entry.pde)}
+    settings = plan.varied_keys(exit) | {"options": dumped(plan.entry.pde)}
     resources = Resources(mem_mb=4000 if meshed else 1000, minutes=20)
     return [
         plan.add(SOLVE, {"exit": exit.name, "eps": eps}, settings, guides, resources=resources, group="grids")
@@ -41,7 +42,7 @@ PDE = Method(
     "pde",
     sections={"pde": PdeOptions},
     stages=[SOLVE],
-    tasks={"mean_time": _tasks},
+    tasks={"mean_time": _tasks, "sensitivities": _tasks},
     result=lambda results, exit, eps: results.one(SOLVE.name, exit=exit, eps=eps),
     kind="grid",
     rank=0,

@@ -1,10 +1,13 @@
 """Two dimensions: from a first box to the result."""
 
+from contextlib import suppress
+
 import numpy as np
 import xarray as xr
 
 from ldp.model.display import point_text
 from ldp.model.findings import SIDE_WELL, Finding, Refusal
+from ldp.model.motion import Motion
 from ldp.model.results import exit_time, with_finding
 from ldp.model.system import System
 from ldp.model.targets import Target
@@ -12,14 +15,16 @@ from ldp.pde.actions import lattice
 from ldp.pde.adaptation import Adaptation
 from ldp.pde.causes import COARSE_MESH, SINGULAR, TOO_DEEP
 from ldp.pde.options import PdeOptions
+from ldp.pde.plane_sensitivity import plane_derivatives
 from ldp.pde.problem import Problem
 from ldp.pde.results import accounted_for
+from ldp.pde.sensitivity import Derivatives, is_settled, judged
 from ldp.pde.survey import Survey, survey
-from ldp.pde.thresholds import DEEPEST, MARGIN, SELDOM
+from ldp.pde.thresholds import DEEPEST, FINER, MARGIN, SELDOM
 
 
 def solve_plane(
-    system: System, target: Target, eps: float, options: PdeOptions, guide: xr.Dataset | None
+    system: System, target: Target, eps: float, options: PdeOptions, guide: xr.Dataset | None, motion: Motion | None
 ) -> xr.Dataset:
     """The exit time, the `cells` of the last mesh, and its `leak`. The cost grows about as (barrier / eps)^2."""
     if guide is not None and (depth := float(guide["barrier"]) / eps) > DEEPEST:
@@ -52,7 +57,33 @@ def solve_plane(
         leak=((), best.leaks.sum(), {"long_name": "part of rel_error due to the outer edge", "units": "1"}),
         **accounted_for(first.wells @ problem.inverse.T, domain),
     )
-    return result if adaptation.error <= options.rel_error else with_finding(result, unsettled)
+    if adaptation.error > options.rel_error:
+        return with_finding(result, unsettled)
+    if motion is None:
+        return result
+    return result.assign(judged(_derivatives(adaptation, motion), motion, options.rel_error))
+
+
+def _derivatives(adaptation: Adaptation, motion: Motion) -> Derivatives:
+    """From the mesh that gave tau, or from finer ones if they need that and the budget allows it."""
+
+    def latest() -> Derivatives:
+        assert adaptation.domain and adaptation.checked_by and adaptation.best
+        return plane_derivatives(adaptation.domain, adaptation.checked_by, adaptation.best, motion)
+
+    tolerance = adaptation.tolerance
+    found = latest()
+    for _ in range(2):
+        if is_settled(found, motion, tolerance):
+            break
+        error = adaptation.error
+        adaptation.tolerance = min(adaptation.tolerance / FINER, error / 2)
+        with suppress(Refusal, ZeroDivisionError, np.linalg.LinAlgError):
+            adaptation.run()
+        if not adaptation.error < error:
+            break
+        found = latest()
+    return found
 
 
 def _side_well(first: Survey) -> Finding | None:

@@ -1,40 +1,55 @@
 """The `pde` method: the mean exit time as the solution of the backward equation, L tau = -1."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import xarray as xr
 
 from ldp.model.advice import can_run, has_full_noise
 from ldp.model.findings import NO_WALLS, Finding, Refusal
+from ldp.model.motion import Motion
 from ldp.model.results import exit_time, with_finding
 from ldp.model.system import System
 from ldp.model.targets import Target
 from ldp.pde.causes import DEGENERATE_NOISE, JUMPING_NOISE, TOO_MANY_VARIABLES
 from ldp.pde.options import PdeOptions
+from ldp.pde.sensitivity import withheld
 
 DEFAULT = PdeOptions()
 
 
 def solve_pde(
-    system: System, target: Target, eps: float, options: PdeOptions = DEFAULT, guide: xr.Dataset | None = None
+    system: System,
+    target: Target,
+    eps: float,
+    options: PdeOptions = DEFAULT,
+    guide: xr.Dataset | None = None,
+    sensitivities: Sequence[str] = (),
 ) -> xr.Dataset:
     """The mean exit time at any eps, with its discretisation error; in one dimension also the recycled `density`.
 
     The first choice in one and two dimensions: it has no sampling error and assumes nothing about the exit path. It
-    takes hundredths of a second in one dimension and seconds in two. `guide`, the instanton's result, only helps to
-    place the first mesh.
+    takes hundredths of a second in one dimension and tenths in two. `guide`, the instanton's result, only helps to
+    place the first mesh. For the parameters named in `sensitivities` it adds `d_log_tau`, the derivative of the natural
+    logarithm of tau, with `sensitivity_status` and `sensitivity_note`.
     """
+    motion = Motion(system, target, sensitivities) if len(sensitivities) else None
     try:
         _check(system, target)
         with np.errstate(all="ignore"):
             if system.dim == 1:
                 from ldp.pde.line import solve_line
 
-                return solve_line(system, target, eps, options.rel_error)
-            from ldp.pde.plane import solve_plane
+                result = solve_line(system, target, eps, options.rel_error, motion)
+            else:
+                from ldp.pde.plane import solve_plane
 
-            return solve_plane(system, target, eps, options, guide)
+                result = solve_plane(system, target, eps, options, guide, motion)
     except Refusal as refusal:
-        return with_finding(exit_time(eps, status=refusal.finding.cause.status), refusal.finding)
+        result = with_finding(exit_time(eps, status=refusal.finding.cause.status), refusal.finding)
+    if motion is not None and result["status"] != "ok":
+        return result.assign(withheld(motion.names, result["status"].item(), result["note"].item()))
+    return result
 
 
 def _check(system: System, target: Target) -> None:

@@ -84,3 +84,15 @@ CLIMB_PER_STRIP = 3
 """The change of the action over eps between grid lines along a band. Degree 6 follows that exponential to 1e-5."""
 FIRST_MESH_SHARE = 0.1
 """A first mesh that takes more of the budget than this leaves too little to adapt it."""
+
+# Derivatives by the parameters.
+DERIVATIVE_ERROR = 0.005
+"""The largest relative error that counts as `ok`: half of the 1 % that is promised."""
+SMALLEST_PARAMETER = 0.01
+"""A parameter nearer to 0 than this may be so by chance, so its value is not taken for its scale."""
+LOST_PATHS = 30
+"""A part of tau that is left out is rare, so it changes with a parameter about as fast as its exponent is large."""
+PARALLEL = 1e-3
+"""Curves that meet at a smaller angle move as one."""
+FINER = 20
+"""The factor by which the tolerance of tau is tightened while derivatives have not settled, at most twice."""
