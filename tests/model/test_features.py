@@ -76,3 +76,8 @@ def test_the_box_the_parameters_and_the_noise_count():
     (feature,) = narrow_features(system.with_parameters(c=-2), 0.1)
     assert feature.points[0] == pytest.approx([-2, 0, 0], abs=1e-3)
     assert feature.noise_change == pytest.approx(np.log(100), rel=0.02)
+
+
+def test_a_ridge_is_weighed_where_a_wide_factor_peaks():
+    (feature,) = narrow_features(bowl("2*exp(-((x - 0.4)/0.001)^2)*exp(-(y - 6)^2)"), 0.1)
+    assert feature.action == pytest.approx(4, rel=0.05)

@@ -144,3 +144,8 @@ def test_the_square_of_a_modulus_keeps_its_curvature_at_zero():
 def test_what_has_no_value_as_a_double_is_refused(text, cause):
     with pytest.raises(ModelError, match=cause):
         bowl(text)
+
+
+def test_a_contact_force_is_flat_before_the_contact():
+    system = bowl("max(x - 1, 0)^1.5")
+    assert system.jacobian([[0.0, 0], [5, 0]])[:, 0, 0] == pytest.approx([-2, -2.375])

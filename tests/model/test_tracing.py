@@ -37,7 +37,9 @@ def like(x):
     total = x[0]
     total += 0.1 * x[1]
     out = np.zeros_like(x)
-    out -= x
+    shift = np.linspace(0, 0.1, 3)
+    shift += x
+    out -= shift
     out[2] += 0.1 * total + 0.1 * x[0]
     out[x > 1] = -1.0
     return out
@@ -71,6 +73,8 @@ DRIFTS = [
     lambda x: np.concatenate([[0.1], x[:-1]]) - 2 * np.hstack([x[:2], x[2]]) + np.pad(x, 1)[2:] / 3,
     lambda x: np.stack([-x[0], -x[1], -max(x[2], -1)]) + np.cross(x, [0, 0, 1]) + np.interp(x, [1, 2, 4], [0, 1, 0.5]),
     lambda x: -np.einsum("ij,j->i", -MATRIX, x) - np.cbrt(x - 5) / 9 + np.heaviside(x - 1, 0),
+    lambda x: -np.tanh([x[0], x[1], np.maximum.reduce([x[2], -1])]),
+    lambda x: np.gradient(x) / 9 - x * float(1 + x @ x) + np.arange(3, dtype=float).astype(float) / 9,
     filled,
     with_helper,
     like,
@@ -190,14 +194,16 @@ def type_testing(x):
         (lambda x: -np.linalg.eig(np.diag(x))[0], r"line \d+.*: np.linalg.eig cannot be traced"),
         (lambda x: -np.sort(x), ": np.sort cannot be traced"),
         (lambda x: -special.gamma(x), ": scipy.special.gamma cannot be traced"),
+        (lambda x: -special.logsumexp(x) * x, ": SciPy's logsumexp cannot be traced"),
+        (lambda x: -np.exp(1j * x).real, "complex"),
         (lambda x: -(x % 2), ": np.remainder cannot be traced"),
         (lambda x: -x + np.random.default_rng().normal(size=3), r"line \d+.*another value each time"),
-        (lambda x: [-float(u) for u in x], "conversion to a plain number"),
+        (lambda x: [-int(u) for u in x], "conversion to a plain number"),
         (lambda x: -x[x > 0], "indexing by a comparison"),
         (lambda x: np.where(x == 0, 0, -x), ": np.equal cannot be traced"),
         (type_testing, "other values on numbers than on symbols"),
         (lambda x: -x[:2], "must return 3 entries"),
-        (lambda x, p: -p["K"] * x, r"line \d+.*KeyError\('K'\)"),
+        (lambda x, p: -p["K"] * x, r"line \d+.*KeyError: 'K'"),
         (lambda t, x: -x, r"it must take \(x\)"),
     ],
     ids=lambda value: value[-20:] if isinstance(value, str) else "",

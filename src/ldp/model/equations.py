@@ -13,6 +13,7 @@ import sympy as sp
 from ldp.model import codegen
 from ldp.model.errors import ModelError, within
 from ldp.model.expressions import parse
+from ldp.model.functions import cancelled
 from ldp.model.options import DECIMAL_COMMA
 from ldp.model.scope import Scope
 from ldp.model.spec import SystemSpec
@@ -69,7 +70,7 @@ class Equations:
     def _read(self, text: str) -> sp.Expr:
         expression = parse(text, self.scope.names, self.scope.met)
         for power in expression.atoms(sp.Pow):
-            if power.base.is_number and power.base < 0 and power.exp.has(*self.x):
+            if power.base.is_number and power.base <= 0 and power.exp.has(*self.x):
                 raise ModelError(f"{self.scope.text(power)} is no real number; a varying power needs a positive base")
         return expression
 
@@ -92,7 +93,7 @@ class Equations:
             sigma = as_array(each(texts, lambda row: each(row, self._read)))
             written = np.array(texts, dtype=object)
         acting = sigma != 0
-        self.noise_texts = [{k: written[i, k] for k in np.flatnonzero(row)} for i, row in enumerate(acting)]
+        self.noise_texts = [{int(k): written[i, k] for k in np.flatnonzero(row)} for i, row in enumerate(acting)]
         sigma = as_array(sigma[:, acting.any(axis=0)])
         if not sigma.size:
             raise ModelError("the noise is zero, so no path would ever leave")
@@ -124,6 +125,10 @@ class Equations:
     def expressions(self) -> tuple[sp.Expr, ...]:
         """The same with the potential, whose logarithms are not in its slope."""
         return self.coefficients if self.potential is None else (*self.coefficients, self.potential)
+
+    @cached_property
+    def cancelled(self) -> list[sp.Expr]:
+        return cancelled(self.scope.met, self.expressions)
 
     @cached_property
     def kinks(self) -> tuple[sp.Expr, ...]:

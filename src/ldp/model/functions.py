@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 import sympy as sp
 
-from ldp.model.symbolic import REWRITES, SMOOTH, exponential, parts_of
+from ldp.model.symbolic import REWRITES, SMOOTH, exponential, normalised, parts_of
 
 FUNCTIONS: dict[str, Callable[..., sp.Expr]] = {
     **{name: getattr(sp, name) for name in SMOOTH},
@@ -25,6 +25,13 @@ ARGUMENTS = {
     "where": range(3, 4),
 }
 """How many arguments a function takes, if not one."""
+
+
+def cancelled(written: Iterable[sp.Expr], kept: Iterable[sp.Expr]) -> list[sp.Expr]:
+    """The restrictions of the parts as they were `written` that simplifying has left in none of those `kept`."""
+    needed = [normalised(restriction) for restriction in restrictions(written)]
+    remaining = restrictions(kept) if needed else []
+    return [restriction for restriction in needed if restriction not in remaining]
 
 
 def restrictions(expressions: Iterable[sp.Expr]) -> list[sp.Expr]:

@@ -41,14 +41,14 @@ class Solver:
     def solve(self, g: sp.Expr, *, strict: bool = False) -> Union:
         """Where g > 0, or g = 0 too unless `strict`."""
         g = normalised(g)
-        if not varies(g, self.variables) or not self.value(affine(g, self.variables).scale):
-            value = self.value(affine(g, self.variables).offset if varies(g, self.variables) else g)
+        scale, core, offset = affine(g, self.variables)
+        if not self.value(scale):
+            value = self.value(offset)
             return EVERYWHERE if value > 0 or (value == 0 and not strict) else NOWHERE
         rules = (self._decided, self._inverted, self._product, self._switched, self._paired, self._factored)
         for rule in (*rules, self._numerical, self._fraction, self._isolated):
             if (found := rule(g, strict)) is not None:
                 return found
-        scale, core, offset = affine(g, self.variables)
         level = -offset / scale
         return Union(((HalfSpace(core, self._sign(scale), level, self.value(level), strict),),))
 
@@ -82,7 +82,7 @@ class Solver:
         if call.is_Pow and not varies(call.exp, self.variables):
             return self._power(call, sense, level, strict)
         if isinstance(call, sp.atan2):
-            return self._angle(*call.args, sense, level, strict)
+            return self._angle(call, sense, level, strict)
         if call.func in algebra.INVERSES:
             return self._monotone(call.func, call.args[0], sense, level, strict)
         return None
@@ -94,10 +94,11 @@ class Solver:
         found = self.solve(sense * (u - inverse(level)), strict=strict)
         return found & self.solve(u) if function is sp.log and sense < 0 else found
 
-    def _angle(self, y: sp.Expr, x: sp.Expr, sense: int, level: sp.Expr, strict: bool) -> Union | None:
+    def _angle(self, angle: sp.atan2, sense: int, level: sp.Expr, strict: bool) -> Union | None:
         """A wedge, one of whose walls is the cut where the angle jumps."""
         if abs(self.value(level)) >= math.pi:
             return None
+        y, x = angle.args
         cut = self.solve(sense * y)
         ray = self.solve(sense * (y * sp.cos(level) - x * sp.sin(level)), strict=strict)
         return cut & ray if sense * self.value(level) >= 0 else cut | ray

@@ -132,7 +132,8 @@ Instruction = tuple[Callable[..., Interval], tuple[int, ...]]
 def _instruction(part: sp.Expr, place: dict[sp.Expr, int]) -> Instruction:
     """How to bound `part`, and from which earlier results."""
     if part.is_number:
-        value = np.float64(part)
+        number = complex(part)
+        value = np.float64(np.nan if number.imag else number.real)
         return partial(Interval, value, value), ()
     if isinstance(part, Maximum) and part.args[0] == -part.args[1]:
         return _modulus, (place[part.args[0]],)

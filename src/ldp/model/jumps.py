@@ -31,7 +31,7 @@ def check_jumps(system: "System") -> None:
             "slope on each side is meant",
             ("potential",),
         )
-    if equations.calculus == "stratonovich" and (point := jump_in(system, list(system.sigma.flat))) is not None:
+    if equations.calculus == "stratonovich" and (point := jump_in(system, system.sigma.ravel().tolist())) is not None:
         raise ModelError(
             f"it jumps at {point_text(point)}, which in the Stratonovich sense is an infinite drift; {_STEEP}, or "
             "give `calculus: ito` if that is meant",

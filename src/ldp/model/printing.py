@@ -55,6 +55,10 @@ class _Printer(StrPrinter):
     def _print_Exp1(self, _: sp.Expr) -> str:
         return "exp(1)"
 
+    def _print_ImaginaryUnit(self, _: sp.Expr) -> str:
+        """As `I` it could be taken for a variable."""
+        raise ModelError("the expression is complex; write its real part out")
+
     def _print_Infinity(self, _: sp.Expr) -> str:
         return "inf"
 

@@ -50,7 +50,7 @@ def coefficient(term: sp.Expr, variables: Variables) -> tuple[sp.Expr, sp.Expr]:
 
 @lru_cache(maxsize=2**14)
 def affine(expression: sp.Expr, variables: Variables) -> Affine:
-    """A sum is scaled so that its largest number is 1."""
+    """A sum is scaled so that its largest number is 1. A constant has the scale 0."""
     offset, varying = _separated(sp.Add, expression, variables)
     if not varying.is_Add:
         scale, core = coefficient(varying, variables)

@@ -5,7 +5,7 @@ the logarithm of a root's base, the sign of a kink's switch. A cell is cut until
 changes much inside it. A *position* on a polyline is the index of a node plus a fraction of the next segment.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import Literal, NamedTuple
@@ -21,7 +21,7 @@ from ldp.model.symbolic import Maximum, Step, derivative, parts_of, symbols
 Kind = Literal["angle", "saturating", "logarithmic", "switch"]
 _PIECES = 4
 _CLEAR_STEP = 1e-6
-_SCALES = {
+_SCALES: dict[Kind, Callable[[np.ndarray], np.ndarray]] = {
     "angle": lambda u: u,
     "saturating": np.arcsinh,
     "logarithmic": lambda u: np.log(np.abs(u)),
@@ -74,9 +74,12 @@ def at(nodes: np.ndarray, positions: np.ndarray | float) -> np.ndarray:
 @lru_cache(maxsize=256)
 def _slopes(arguments: tuple[sp.Expr, ...], variables: tuple[sp.Symbol, ...]) -> list[sp.Expr]:
     """The derivatives along a direction, whose components are the symbols d0, d1, ..."""
-    direction = symbols("d", len(variables))
-    gradients = derivative(list(arguments), variables)
-    return [sp.Add(*(row[i] * direction[i] for i in np.flatnonzero(row != 0))) for row in gradients]
+    direction = dict(zip(variables, symbols("d", len(variables)), strict=True))
+    slopes = []
+    for argument in arguments:
+        used = list(argument.free_symbols & direction.keys())
+        slopes.append(sp.Add(*(derivative(argument, used) * [direction[symbol] for symbol in used])))
+    return slopes
 
 
 class Scan:

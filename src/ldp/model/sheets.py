@@ -74,7 +74,7 @@ def seed_points(system: "System", box: np.ndarray) -> np.ndarray:
     generator = np.random.default_rng(0)
     finite = np.isfinite(box).all(axis=1)
     about = system.attractor + system.scales * generator.normal(size=(_SEEDS, system.dim))
-    about[:, finite] = generator.uniform(*box[finite].T, size=(_SEEDS, finite.sum()))
+    about[:, finite] = generator.uniform(box[finite, 0], box[finite, 1], size=(_SEEDS, int(finite.sum())))
     return np.clip(np.vstack([system.attractor, about]), *box.T)
 
 

@@ -168,8 +168,16 @@ def _partial(expression: sp.Expr, symbol: sp.Symbol) -> sp.Expr:
         return rate if isinstance(expression, sp.log) else parts[1] * expression * rate
     if expression.is_Pow:
         base, power = parts
-        return sp.Add(*((expression * sp.log(base) if i else power * base ** (power - 1)) * s for i, s in slopes))
+        lowered = _off_plateau(base, power - 1) ** (power - 1)
+        return sp.Add(*((expression * sp.log(base) if i else power * lowered) * s for i, s in slopes))
     return sp.Add(*(expression.fdiff(i + 1) * slope for i, slope in slopes))
+
+
+def _off_plateau(base: sp.Expr, power: sp.Expr) -> sp.Expr:
+    """max(u, 0)^1.5 is flat for u < 0, where the chain rule's max(u, 0)^-0.5 would make its curvature 0 * inf."""
+    if isinstance(base, Maximum) and sp.S.Zero in base.args and power.is_negative and not power.is_Integer:
+        return base + 1 - Step(sum(base.args))
+    return base
 
 
 def _saturating_rate(expression: sp.Expr, symbol: sp.Symbol) -> sp.Expr | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 import sympy as sp
@@ -12,15 +12,14 @@ from ldp.model.display import point_text, system_text
 from ldp.model.dynamics import Dynamics
 from ldp.model.equations import check_length, each, shared_equations
 from ldp.model.errors import ModelError, suggestion, within
-from ldp.model.functions import restrictions
 from ldp.model.jumps import check_jumps
 from ldp.model.options import as_text, checked_keywords, validated
 from ldp.model.spec import Guess, SystemSpec
 from ldp.model.tokens import plain
 from ldp.model.tracing.keys import traced_keys
 
-Expression = str | float | sp.Expr
-Point = Expression | Sequence[Expression] | np.ndarray
+Expression: TypeAlias = str | float | sp.Expr
+Point: TypeAlias = Expression | Sequence[Expression] | np.ndarray
 
 _INFINITE = {sign + word: float(sign + "inf") for sign in ("", "+", "-") for word in (".inf", "inf", "infinity", "∞")}
 
@@ -140,7 +139,7 @@ class System(Dynamics):
         spec = self.spec
         with within("bounds"):
             self.bounds = self._bounds(spec.bounds)
-        self.check_restrictions(self.scope.met, self.equations.expressions)
+        self.check_domain(self.equations.cancelled)
         with within("attractor"):
             self.attractor = settle(self, self.point(spec.attractor)) if attractor is None else attractor
             self._check_inside(self.attractor)
@@ -152,13 +151,11 @@ class System(Dynamics):
             self.exact_quasipotential = spec.exact_quasipotential and self.parse(spec.exact_quasipotential)
         check_jumps(self)
 
-    def check_restrictions(self, written: Sequence[sp.Expr], kept: Sequence[sp.Expr]) -> None:
-        """Refuse a root or logarithm that has cancelled, as in sqrt(x)^2, if that widens the model's domain."""
-        needed = restrictions(written)
-        remaining = restrictions([*kept, *self.equations.expressions]) if needed else []
-        for lost in needed:
-            if lost not in remaining and self.enclosure(lost)(*self.bounds.T).lower < 0:
-                text = self.scope.text(lost)
+    def check_domain(self, cancelled: Sequence[sp.Expr]) -> None:
+        """Refuse the restrictions that have `cancelled`, as in sqrt(x)^2, if that widens the model's domain."""
+        for restriction in cancelled:
+            if self.enclosure(restriction)(*self.bounds.T).lower < 0:
+                text = self.scope.text(restriction)
                 raise ModelError(
                     f"a root, logarithm or inverse function needs {text} >= 0, but it cancels, as in sqrt(u)^2 or "
                     f"exp(log(u)), so nothing says what holds where {text} < 0; write the expression without it, or "

@@ -13,6 +13,7 @@ from ldp.model.display import point_text
 from ldp.model.errors import ModelError, within
 from ldp.model.expressions import parse_condition
 from ldp.model.findings import Finding
+from ldp.model.functions import cancelled
 from ldp.model.halfspaces import Union
 from ldp.model.irregularities import Irregularity, irregularities_of
 from ldp.model.neighbourhood import neighbourhood
@@ -58,7 +59,7 @@ class Target:
             self.kind = "set"
             met: list[sp.Expr] = []
             self._condition = parse_condition(to, system.scope.names, met)
-            system.check_restrictions(met, _distinct(self._condition.clauses))
+            system.check_domain(cancelled(met, [*_distinct(self._condition.clauses), *system.equations.expressions]))
         self.written = _distinct(self._condition.clauses)
         self._given, clauses = self._solved() if self.kind == "set" else (self._condition.clauses,) * 2
         self.walls = _distinct(clauses)

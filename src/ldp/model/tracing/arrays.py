@@ -41,7 +41,7 @@ class Traced(NDArrayOperatorsMixin):
             result = operations.matmul(*untraced(inputs))
         else:
             result = getattr(operations.elementwise(ufunc), method)(*untraced(inputs), **keywords)
-        if out is None or not out[0].ndim:  # as for a float, `u += 1` makes a new scalar
+        if out is None or not (isinstance(out[0], Traced) and out[0].ndim):  # `u += x` then makes a new u
             return wrapped(result)
         out[0][...] = wrapped(result)
         return out[0]
@@ -112,7 +112,7 @@ class Traced(NDArrayOperatorsMixin):
 
 def _not_a_number() -> Untraceable:
     return Untraceable(
-        "a conversion to a plain number, as by float(), int() or storing in an array made elsewhere, cannot be traced; "
+        "a conversion to a plain number, as by int() or by storing in an array made elsewhere, cannot be traced; "
         "leave it out, or make the array with np.zeros_like(x)"
     )
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
+import scipy
 import sympy as sp
 
 from ldp.model.errors import ModelError
@@ -20,7 +21,8 @@ from ldp.model.tracing.rebinding import rebound
 from ldp.model.tracing.signatures import Form, forms_of
 
 Key = Literal["drift", "potential", "noise", "to"]
-_LIBRARIES = tuple(str(Path(file).parent) for file in (np.__file__, sp.__file__, Path(__file__).parent))
+_SCIPY = str(Path(scipy.__file__).parent)
+_LIBRARIES = (_SCIPY, *(str(Path(file).parent) for file in (np.__file__, sp.__file__, Path(__file__).parent)))
 _RANDOM = ("random", "rand", "randn", "normal", "standard_normal", "uniform", "gauss", "default_rng")
 
 
@@ -59,7 +61,7 @@ def traced(function: Callable[..., Any], key: Key, probe: Probe) -> Any:
 
 
 def _runs_on_numbers(function: Callable[..., Any], form: Form, probe: Probe) -> bool:
-    sizes = probe.called(lambda x, named: np.asarray(form.call(function, x, named), dtype=float).size, 1)
+    sizes = probe.called(lambda x, named: np.size(form.call(function, x, named)), 1)
     return bool(np.isfinite(sizes).any())
 
 
@@ -154,7 +156,15 @@ def _place(frame: traceback.FrameSummary) -> str:
 
 
 def _explained(fault: Exception) -> str:
-    frames = [f for f in traceback.extract_tb(fault.__traceback__) if not f.filename.startswith(_LIBRARIES)]
-    own = [frame for frame in frames if "site-packages" not in frame.filename] or frames
-    cause = str(fault) if isinstance(fault, Untraceable | Mistraced) else f"the function raised {fault!r}"
-    return f"{_place(own[-1])}: {cause}" if own else cause
+    """The cause, after the last line of the user's own that was reached."""
+    frames = traceback.extract_tb(fault.__traceback__)
+    own = [i for i, frame in enumerate(frames) if not frame.filename.startswith(_LIBRARIES)]
+    called = frames[own[-1] + 1 :] if own else []
+    if isinstance(fault, Untraceable | Mistraced):
+        cause = str(fault)
+    elif called and called[0].filename.startswith(_SCIPY):
+        name = next((frame.name for frame in called if frame.name != "wrapper"), called[0].name)
+        cause = str(operations.unknown(f"SciPy's {name}"))
+    else:
+        cause = f"the function raised {type(fault).__name__}: {fault}"
+    return f"{_place(frames[own[-1]])}: {cause}" if own else cause

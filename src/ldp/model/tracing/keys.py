@@ -21,9 +21,13 @@ _KEYS: tuple[Key, ...] = ("drift", "potential", "noise")
 
 def traced_keys(keys: Mapping[str, Any]) -> SystemSpec:
     """The validated keywords of a Python call."""
-    functions = {key: keys[key] for key in _KEYS if callable(keys.get(key)) and not isinstance(keys[key], sp.Basic)}
+    functions = {key: keys[key] for key in _KEYS if _is_function(keys.get(key))}
     spec = validated(SystemSpec, {key: value for key, value in keys.items() if key not in functions})
     return _with_texts(spec, Scope(spec), functions) if functions else spec
+
+
+def _is_function(given: Any) -> bool:
+    return isinstance(given, sp.Lambda) or (callable(given) and not isinstance(given, sp.Basic))
 
 
 def is_reference(text: Any) -> bool:

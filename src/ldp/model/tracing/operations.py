@@ -201,6 +201,7 @@ ARRAY_FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.select: _select,
     np.clip: _clip,
     np.interp: _interp,
+    np.gradient: lambda u, *steps, **keywords: matmul(np.gradient(np.eye(len(u)), *steps, axis=0, **keywords), u),
     np.linalg.norm: _norm,
     np.linalg.solve: lambda matrix, vector: matmul(np.linalg.inv(np.asarray(matrix, dtype=float)), vector),
     np.dot: lambda u, v: matmul(u, v) if np.ndim(u) and np.ndim(v) else elementwise(np.multiply)(u, v),

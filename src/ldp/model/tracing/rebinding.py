@@ -1,4 +1,4 @@
-"""A copy of a user's function in which np.zeros, np.array, max and min accept symbols.
+"""A copy of a user's function in which np.zeros, np.array, float, max and min accept symbols.
 
 NumPy asks an array how to apply np.tanh to it, but not how to make a new array. So the copy looks up those names in a
 namespace of its own. The user's module and NumPy are left as they are.
@@ -17,7 +17,7 @@ import numpy as np
 from ldp.model.tracing.arrays import Traced, applied
 from ldp.model.tracing.operations import Untraceable
 
-_MAKERS = [
+_MAKERS: list[Any] = [
     *(np.array, np.asarray, np.asanyarray, np.atleast_1d, np.zeros, np.ones, np.empty, np.full, np.eye, np.identity),
     *(np.sum, np.prod, np.mean, np.max, np.min, np.any, np.all, np.dot, np.diag, np.linalg.norm),
 ]
@@ -34,9 +34,25 @@ class _Module:
         return _stand_in(getattr(self._module, name))
 
 
+class _Ufunc:
+    """A ufunc, or a method of one, that also takes lists of traced scalars."""
+
+    def __init__(self, function: Any) -> None:
+        self._function = function
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        arrays = (applied(np.array, given) if isinstance(given, list | tuple) else given for given in arguments)
+        return self._function(*arrays, **keywords)
+
+    def __getattr__(self, name: str) -> "_Ufunc":
+        return _Ufunc(getattr(self._function, name))
+
+
 def _stand_in(value: Any) -> Any:
     if value is np or value is np.linalg or value is math:
         return _Module(value)
+    if isinstance(value, np.ufunc):
+        return _Ufunc(value)
     if any(value is maker for maker in _MAKERS):
         return partial(applied, value)
     if callable(value) and getattr(value, "__module__", None) == "math":
@@ -60,6 +76,18 @@ def _extreme(plain: Callable[..., Any], traced: Callable[..., Any], *values: Any
     return applied(traced, entries)
 
 
+class _FloatType(type):
+    """Makes a stand-in for `float` that lets symbols pass, and still serves as a dtype and in `isinstance`."""
+
+    dtype = np.dtype(float)
+
+    def __call__(cls, value: Any = 0.0) -> Any:
+        return value * 1 if isinstance(value, Traced) and not value.is_constant else float(value)
+
+    def __instancecheck__(cls, value: Any) -> bool:
+        return isinstance(value, float)
+
+
 def _import(*arguments: Any, **keywords: Any) -> Any:
     return _stand_in(builtins.__import__(*arguments, **keywords))
 
@@ -67,6 +95,7 @@ def _import(*arguments: Any, **keywords: Any) -> Any:
 _BUILTINS = vars(builtins) | {
     "max": partial(_extreme, max, np.max),
     "min": partial(_extreme, min, np.min),
+    "float": _FloatType("float", (), {}),
     "__import__": _import,
 }
 

@@ -1,7 +1,7 @@
 """The ways in which a user's function may take the variables and the parameters."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from ldp.model.errors import ModelError
@@ -21,7 +21,7 @@ class Form(NamedTuple):
     mapping: bool
     named: tuple[str, ...]
 
-    def call(self, function: Callable[..., Any], x: Sequence[Any], parameters: Mapping[str, Any]) -> Any:
+    def call(self, function: Callable[..., Any], x: Any, parameters: Mapping[str, Any]) -> Any:
         arguments = [x] if self.spread is None else [x[i] for i in self.spread]
         arguments += [parameters] * self.mapping
         return function(*arguments, **{name: parameters[name] for name in self.named})
