@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import chdir, redirect_stderr
 from pathlib import Path
 
+from ruamel.yaml import YAML
 from snakemake.cli import args_to_api, parse_args, parse_config
 from snakemake.exceptions import WorkflowError
 from snakemake.utils import available_cpu_count
@@ -22,6 +23,8 @@ from ldp.study.terminal import show_answers
 from ldp.study.workflow import claim
 
 _PROFILES = BUNDLE / "workflow" / "profiles"
+_READY_PER_CORE = 6
+"""How many of the ready jobs the scheduler weighs at a time. More would cost as much as the small tasks do."""
 _NOT_A_RUN = (
     *("dryrun", "touch", "lint", "print_compilation", "containerize", "generate_unit_tests", "archive", "unlock"),
     *("dag", "rulegraph", "filegraph", "d3dag", "summary", "detailed_summary", "delete_all_output"),
@@ -34,8 +37,8 @@ def launch(study: Path, out: Path, options: Sequence[str]) -> int:
 
     Snakemake works in `out`, so its records move with the results, and no name of the user's enters a file pattern.
     """
-    own = ["--snakefile", str(BUNDLE / "Snakefile"), "--directory", str(out.absolute()), "--keep-going"]
-    own += ["--workflow-profile", str(BUNDLE / "profiles" / "default")]
+    own = ["--snakefile", str(BUNDLE / "Snakefile"), "--directory", str(out.absolute())]
+    own += [*_default_profile(), "--workflow-profile", "none", "--keep-going"]
     parser, arguments = _parsed([*own, *_with_bundled_profiles(options)])
     try:
         overrides = parse_config(arguments.config)
@@ -52,8 +55,9 @@ def launch(study: Path, out: Path, options: Sequence[str]) -> int:
             print(f"Error: {error}", file=sys.stderr)
             return 1
     arguments.config = [f"frozen_plan={frozen.freeze(tasks, out)}", "results=."]
-    if arguments.executor in (None, "local") and arguments.cores is None and arguments.jobs is None:
-        arguments.cores = available_cpu_count()
+    if arguments.executor in (None, "local"):
+        arguments.cores = arguments.cores or arguments.jobs or available_cpu_count()
+        arguments.scheduler_subsample = _READY_PER_CORE * arguments.cores
     if arguments.report:
         arguments.report = Path(arguments.report).absolute()
 
@@ -67,6 +71,12 @@ def launch(study: Path, out: Path, options: Sequence[str]) -> int:
     if answered:
         succeeded = show_answers(out)
     return int(not succeeded)
+
+
+def _default_profile() -> list[str]:
+    """Its settings as options, which Snakemake reads in half the time."""
+    settings = YAML(typ="safe").load(BUNDLE / "profiles" / "default" / "config.yaml")
+    return [f"--{key}" if value is True else f"--{key}={value}" for key, value in settings.items()]
 
 
 def _parsed(options: list[str]) -> tuple[ArgumentParser, Namespace]:
