@@ -74,7 +74,11 @@ class Channels:
             return Verdict.SETTLED
         if cause := applicability.of_saddle(self.ham, saddle):
             return self.offer_without_orbit(polygon, replace(crossing, cause=crossing.cause or cause))
-        orbit = first_orbit(self.ham, polygon, AtSaddle.of(self.ham, saddle.z))
+        ending = AtSaddle.of(self.ham, saddle.z)
+        if crossing.suspect and polygon.action > self.least:  # as likely as not it has no orbit, and failures are slow
+            orbit = first_orbit(self.ham, polygon, ending, tries=1)
+        else:
+            orbit = first_orbit(self.ham, polygon, ending)
         if not orbit:
             return self.offer_without_orbit(polygon, crossing)
         is_on_wall = crossing.regime == "separatrix" and self.target.kind != "basin"

@@ -96,8 +96,12 @@ def lies_between(ham: Hamiltonian, target: Target, neighbours: Sequence[xr.Datas
     models = [
         system.changed(dict(zip(system.parameters, n["parameter_values"].values, strict=True))) for n in neighbours
     ]
-    at_attractor = [ham.slowest * norm(z), np.sqrt(ham.slowest), norm(system.function(walls)(system.attractor))]
-    for here, left, right, least_size in zip(parts(system), *map(parts, models), at_attractor, strict=True):
+    least_sizes = [
+        ham.slowest * norm(z).max() / 4,
+        np.sqrt(ham.slowest),
+        norm(system.function(walls)(system.attractor)),
+    ]
+    for here, left, right, least_size in zip(parts(system), *map(parts, models), least_sizes, strict=True):
         size = least_size + np.maximum(norm(left), norm(right))
         excess = here - np.clip(here, np.minimum(left, right), np.maximum(left, right))
         if (norm(excess) > thresholds.OVERSHOOT * size).any() or (

@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from ldp.asymptotics import applicability, causes, crossings, wells, whole_paths
 from ldp.asymptotics.channels import Channels, Verdict
 from ldp.asymptotics.crossings import Crossing
@@ -77,14 +79,25 @@ class Exits:
         return candidates
 
     def _offer(self, candidate: _Candidate) -> None:
-        """A path through another fixed point is a way out only if nothing is lower: that point has its own channel."""
-        lowest = candidate.minimum.lowest
-        if self.search.waypoint(lowest, THROUGH) and lowest.action > self.channels.least * (1 + ROUGH):
+        if self._is_redundant(candidate.minimum.lowest):
             return
         if candidate.saddle:
             self._offer_at_saddle(candidate.minimum, candidate.saddle)
         else:
             self._offer_on_wall(candidate.minimum)
+
+    def _is_redundant(self, polygon: Polygon) -> bool:
+        """Whether it runs through another fixed point, and is clearly no lowest path or has a direct rival to its end.
+
+        That fixed point has its own channel, or is a summit between two.
+        """
+        if not self.search.waypoint(polygon, THROUGH):
+            return False
+        if polygon.action > self.channels.least * (1 + ROUGH):
+            return True
+        rivals = [found.polygon for found in self.channels.found if found.channel.status == "ok"]
+        rivals = [rival for rival in rivals if np.array_equal(rival.nodes[-1], polygon.nodes[-1])]
+        return any(not self.search.waypoint(rival, 2 * THROUGH) for rival in rivals)
 
     def _offer_on_wall(self, minimum: LocalMinimum) -> None:
         for polygon in minimum.finished(self.ham):

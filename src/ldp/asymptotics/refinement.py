@@ -70,13 +70,13 @@ def converge(ham: Hamiltonian, first: Orbit, regime: Regime, options: RefinedOpt
     return solution
 
 
-def first_orbit(ham: Hamiltonian, polygon: Polygon, ending: Ending) -> Orbit | None:
-    """An orbit with about the polygon's action; None if Newton's method finds none, even from a finer polygon.
+def first_orbit(ham: Hamiltonian, polygon: Polygon, ending: Ending, tries: int = len(_DENSITIES)) -> Orbit | None:
+    """An orbit with about the polygon's action; None if Newton's method finds none from so many ever finer polygons.
 
     An orbit with much less action is taken last: the polygon was then no true minimum.
     """
     lower = None
-    for density in _DENSITIES:
+    for density in _DENSITIES[:tries]:
         polygon = polygon if density == 1 else descend(ham, polygon, density, 1e-8)
         orbit = from_polygon(ham, polygon, ending, MESH_TOLERANCES[0])
         if not orbit or orbit.action > (1 + ORBIT_MATCH) * polygon.action:

@@ -1,0 +1,101 @@
+"""Channels that are easy to miss, and barriers that are easy to give wrongly."""
+
+import math
+
+import numpy as np
+import pytest
+from scipy.optimize import minimize
+
+from ldp.asymptotics import causes
+from ldp.asymptotics.instanton import find_instanton
+from ldp.model.findings import NARROW_FEATURE
+from ldp.model.system import System
+from ldp.model.targets import Target
+
+BOWL = "x^2/2 + y^2/2"
+DOUBLE_WELL = "(x^2 - 1)^2/4 + y^2/2"
+
+
+def solve(to, variables=("x", "y"), attractor=0, **keys):
+    system = System(variables=variables, attractor=attractor, **keys)
+    return find_instanton(system, Target(system, to))
+
+
+def assert_refused(result, cause):
+    assert (result.status.item(), result.cause.item()) == (cause.status, cause.name)
+    assert math.isnan(result.barrier.item())
+
+
+def test_path_that_crosses_a_cycle_on_its_way_to_the_saddle():
+    lorenz = ["10*(y - x)", "x*(15 - z) - y", "x*y - 8*z/3"]
+    result = solve({"attractor": [-6.11, -6.11, 14]}, ["x", "y", "z"], [6.11, 6.11, 14], drift=lorenz)
+    assert_refused(result, causes.LEAVES_BASIN)
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"drift": ["-x", "-y"]},
+        {"drift": "-x*exp(-x^2)", "variables": "x"},
+        {"drift": ["-x + x*y", "-y"]},
+        {"drift": ["x*(1 - x^2 - y^2) - y*(0.8 - y)", "y*(1 - x^2 - y^2) + x*(0.8 - y)"], "attractor": [0.6, 0.8]},
+    ],
+    ids=["linear", "slow return", "transient growth", "both branches of the saddle return"],
+)
+def test_basin_without_an_edge(keys):
+    assert_refused(solve("basin", **keys), causes.NO_EDGE)
+
+
+@pytest.mark.parametrize(
+    ("potential", "attractor", "cause"),
+    [(BOWL, 0, causes.WELL_BEYOND), (DOUBLE_WELL, [-1, 0], NARROW_FEATURE)],
+    ids=["on the climb", "on the descent"],
+)
+def test_spike_that_bars_the_way(potential, attractor, cause):
+    result = solve("x >= 1", attractor=attractor, potential=f"{potential} + 2*exp(-((x - 0.4)/0.00003)^2)")
+    assert_refused(result, cause)
+    assert result.cause_point.values[0] == pytest.approx(0.4, abs=1e-3)
+
+
+def test_narrow_kick_is_resolved():
+    """y only follows x, which crosses the kick at speed 0.4 and then takes the time log(1 / 0.4) to the wall."""
+    result = solve("x >= 1", drift=["-x", "-y + 50*exp(-((x - 0.4)/0.0003)^2)"])
+    assert result.status == "ok"
+    assert result.exit_point.values[0, 1] == pytest.approx(50 * 0.0003 * math.sqrt(math.pi), rel=1e-4)
+
+
+def test_slit_through_the_barrier():
+    slit = "0.2*exp(-x^2/0.1)*exp(-((y - 0.2)/0.001)^2)"
+    assert_refused(solve("x >= 0.8", attractor=[-1, 0], potential=f"{DOUBLE_WELL} - {slit}"), causes.SHORTCUT)
+
+
+def test_lowest_points_of_a_rugged_wall():
+    """V is twice the potential, so the channels end at its local minima along the wall."""
+
+    def height(point):
+        y, z = point
+        return (1.3 + 0.15 * np.cos(7 * y + 1) + 0.15 * np.cos(6 * z + 2)) ** 2 + 0.2 * y**2 + 0.1 * z**2
+
+    troughs = [((math.pi * i - 1) / 7, (math.pi * j - 2) / 6) for i in (-3, -1, 1, 3) for j in (-3, -1, 1, 3, 5)]
+    exact = sorted(minimize(height, trough).fun for trough in troughs)
+    wall = "x >= 1.3 + 0.15*cos(7*y + 1) + 0.15*cos(6*z + 2)"
+    result = solve(wall, ["x", "y", "z"], potential="x^2/2 + 0.1*y^2 + 0.05*z^2")
+    assert result.channel_barrier.values[:6] == pytest.approx(exact[:6], rel=1e-6)
+
+
+def test_small_dent_of_a_wall_in_six_variables():
+    centre = [-0.2, 0.5, 0.6, 0.5, 0.25, 0.25]
+    ellipsoid = " + ".join(f"{1 + k / 10}*x{k + 1}^2" for k in range(6))
+    distance = " + ".join(f"(x{k + 1} - ({c}))^2" for k, c in enumerate(centre))
+    bowl = " + ".join(f"x{k + 1}^2/2" for k in range(6))
+    result = solve(f"{ellipsoid} + 1.5*exp(-({distance})/0.06) >= 1", 6, potential=bowl)
+
+    def wall(x):
+        return (1 + np.arange(6) / 10) @ x**2 + 1.5 * np.exp(-np.sum((x - centre) ** 2) / 0.06) - 1
+
+    on_wall = {"type": "eq", "fun": wall}
+    exact = minimize(
+        lambda x: x @ x, 0.65 * np.array(centre), constraints=on_wall, tol=1e-12, options={"maxiter": 999}
+    ).fun
+    assert exact < 0.9 / 1.5
+    assert result.barrier.item() == pytest.approx(exact, rel=1e-6)
