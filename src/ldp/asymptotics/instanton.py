@@ -14,6 +14,7 @@ from ldp.asymptotics.paths import with_path
 from ldp.asymptotics.polygon import Polygon
 from ldp.asymptotics.result import exit_dataset
 from ldp.asymptotics.search import Search
+from ldp.asymptotics.second_order.channel import with_expansions
 from ldp.landscape.flow import follow
 from ldp.landscape.points import norm
 from ldp.landscape.search import Landscape
@@ -73,6 +74,8 @@ def _result(exits: Exits, target: Target) -> xr.Dataset:
             finding = causes.finding(SIDE_WELL, ham, well)
         elif math.isfinite(depth):
             gap = depth, causes.finding(SIDE_WELL, ham, well)
+    if not finding:
+        found = with_expansions(exits.search, exits.target, found)
     result = exit_dataset(ham.system, [with_path(ham, each) for each in found], finding=finding, gap=gap)
     orbits = [each.solution.orbit if each.solution else None for each in found]
     continued = xr.Variable((), exits.search.is_thin, {"long_name": "whether the neighbours spared the full search"})

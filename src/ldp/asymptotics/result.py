@@ -9,15 +9,15 @@ import numpy as np
 import xarray as xr
 
 from ldp.asymptotics.prefactor import EPS_POWER
-from ldp.asymptotics.second_order.expansion import Expansion
+from ldp.asymptotics.second_order.expansion import LEVELS, Expansion
 from ldp.model.findings import Finding, Status
 from ldp.model.results import with_finding
 from ldp.model.system import System
 
 SERIES = (
-    *("gap", "gap_note"),
-    *(f"channel_{name}" for name in ("barrier", "prefactor", "eps_power", "correction_sqrt", "correction")),
-    *(f"effect_{name}" for name in ("channel", "size", "power", "gap", "cause", "note")),
+    *("gap", "gap_note", "levels"),
+    *(f"channel_{name}" for name in ("barrier", "prefactor", "eps_power", "changes")),
+    *(f"effect_{name}" for name in ("channel", "sizes", "cause", "note")),
 )
 """The variables from which the time and its error follow at any eps."""
 
@@ -119,6 +119,7 @@ def exit_dataset(
     def each(name: str, kind: type = float) -> np.ndarray:
         return np.array(list(map(attrgetter(name), channels)), dtype=kind)
 
+    changes = each("expansion.changes").reshape(-1, len(LEVELS))
     variables = {
         "regime": ((), regime, "regime of the lowest channel"),
         "paths": ((), len(lowest), "number of paths of least action"),
@@ -142,6 +143,8 @@ def exit_dataset(
         "channel_eps_power": ("channel", each("eps_power"), "power of eps in the prefactor"),
         "channel_correction_sqrt": ("channel", each("expansion.correction_sqrt"), "coefficient of sqrt(eps)"),
         "channel_correction": ("channel", each("expansion.correction"), "coefficient of eps"),
+        "channel_changes": (("channel", "level"), changes, "relative change of tau from its leading order"),
+        "levels": ("level", LEVELS, "the channel's barrier over eps"),
         "channel_cause": ("channel", each("cause", str), "name of the cause, where the channel is not ok"),
         "channel_largest_eps": ("channel", each("largest_eps"), "eps beyond which the formula is known to be far off"),
         "channel_note": ("channel", each("note", str), "why the channel has no prefactor, or an uncertain one"),
@@ -194,7 +197,7 @@ def _joint_corrections(lowest: Sequence[Channel]) -> tuple[float, float]:
     return float(0.0 - first), float(first**2 - second)
 
 
-def _effects(channels: Sequence[Channel]) -> dict[str, tuple[str, np.ndarray, str]]:
+def _effects(channels: Sequence[Channel]) -> dict[str, tuple[str | tuple[str, str], np.ndarray, str]]:
     """What the corrected formula leaves out, in all the channels."""
     owners = [k for k, channel in enumerate(channels) for _ in channel.expansion.effects]
     effects = [effect for channel in channels for effect in channel.expansion.effects]
@@ -204,9 +207,7 @@ def _effects(channels: Sequence[Channel]) -> dict[str, tuple[str, np.ndarray, st
 
     return {
         "effect_channel": ("effect", np.array(owners, dtype=np.int32), "the channel whose time the effect changes"),
-        "effect_size": ("effect", each("size"), "c, for an effect of relative size c eps^k exp(-d / eps)"),
-        "effect_power": ("effect", each("power"), "k, for an effect of relative size c eps^k exp(-d / eps)"),
-        "effect_gap": ("effect", each("gap"), "d, for an effect of relative size c eps^k exp(-d / eps)"),
+        "effect_sizes": (("effect", "level"), each("sizes").reshape(-1, len(LEVELS)), "relative size of the effect"),
         "effect_cause": ("effect", each("cause.name", str), "name of the effect's cause"),
         "effect_note": ("effect", each("evidence", str), "what the effect is"),
     }

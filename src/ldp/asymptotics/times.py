@@ -9,7 +9,15 @@ from numpy.typing import ArrayLike
 
 from ldp.asymptotics.result import INSTANTON, SERIES
 from ldp.asymptotics.second_order import thresholds
-from ldp.asymptotics.second_order.expansion import CAUSES, LEADING_ORDER, NO_NEXT_TERM, OMITTED_CHANNEL
+from ldp.asymptotics.second_order.expansion import (
+    CAUSES,
+    LEADING_ORDER,
+    LEVELS,
+    NO_NEXT_TERM,
+    OMITTED_CHANNEL,
+    effect_sizes,
+    log_gains,
+)
 from ldp.model.findings import Cause, Finding
 from ldp.model.results import exit_time, with_finding
 
@@ -86,33 +94,36 @@ def _values(result: xr.Dataset, name: str) -> np.ndarray:
 def _series(result: xr.Dataset, prefix: str = "") -> _Series:
     """A result that was stored without corrections has them unknown."""
     stored = {name: _values(result, prefix + name) for name in SERIES if prefix + name in result.variables}
-    unknown = np.full(len(stored["channel_barrier"]), np.nan)
-    blanks = {name: unknown if name.startswith("channel") else np.empty(0, dtype=int) for name in SERIES}
-    return blanks | stored
+    if "channel_changes" in stored:
+        return stored
+    blanks = {name: np.empty(0, dtype=int) for name in SERIES if name.startswith("effect")}
+    changes = np.full((len(stored["channel_barrier"]), len(LEVELS)), np.nan)
+    return stored | blanks | {"levels": LEVELS, "channel_changes": changes, "effect_sizes": changes[:0]}
 
 
 def _evaluate(series: _Series, eps: np.ndarray) -> FormulaTimes:
     """`eps` has a last axis of length 1, for the channels and the effects."""
-    leading = np.log(series["channel_prefactor"]) + series["channel_eps_power"] * np.log(eps)
-    leading = np.nan_to_num(leading + series["channel_barrier"] / eps, nan=np.inf)
-    change = series["channel_correction_sqrt"] * np.sqrt(eps) + series["channel_correction"] * eps
-    is_known = np.isfinite(change)
-    # A negative change c enters as 1 / (1 - c), which is 1 + c to this order and is never negative.
-    corrected = leading + np.where(is_known, np.sign(change) * np.log1p(np.abs(change)), 0.0)
+    levels, tabulated = series["channel_barrier"] / eps, series["levels"]
+    leading = np.log(series["channel_prefactor"]) + series["channel_eps_power"] * np.log(eps) + levels
+    leading[np.isnan(leading)] = np.inf
+
+    gains = log_gains(series["channel_changes"], levels, tabulated)
+    is_known = np.isfinite(gains)
+    corrected = leading + np.where(is_known, gains, 0.0)
     log_leading = -np.logaddexp.reduce(-leading, axis=-1)
     log_tau = -np.logaddexp.reduce(-corrected, axis=-1)
     shares = np.exp(log_tau[..., None] - corrected)
 
-    sizes = series["effect_size"] * eps ** series["effect_power"] * np.exp(-series["effect_gap"] / eps)
-    effects = _weighted(shares[..., series["effect_channel"]], sizes)
+    owners = series["effect_channel"]
+    sizes = effect_sizes(series["effect_sizes"], levels[..., owners], tabulated)
     unexplained = _weighted(shares, np.where(is_known, 0.0, np.nan)).sum(axis=-1, keepdims=True)
-    omitted = np.exp(-series["gap"] / eps)
+    errors = np.concatenate([_weighted(shares[..., owners], sizes), unexplained, np.exp(-series["gap"] / eps)], axis=-1)
     sources = (
         *((CAUSES[name], str(note)) for name, note in zip(series["effect_cause"], series["effect_note"], strict=True)),
         (NO_NEXT_TERM, "the next term of the formula was not computed"),
         (OMITTED_CHANNEL, series["gap_note"].item()),
     )
-    return FormulaTimes(log_leading, log_tau, np.concatenate([effects, unexplained, omitted], axis=-1), sources)
+    return FormulaTimes(log_leading, log_tau, errors, sources)
 
 
 def _weighted(shares: np.ndarray, errors: np.ndarray) -> np.ndarray:

@@ -11,3 +11,64 @@ ROUGH_BARRIER = 3.0
 
 NEGLIGIBLE = 1e-3
 """A channel with a smaller share of the rate is counted wholly as error if its next term is unknown."""
+
+MOST_VARIABLES = 64
+"""The next term takes a time that grows as dim^4 and memory as dim^3: about 15 s and 0.5 GB at this size."""
+
+SPACING = 3e-4
+"""The step of differences, over the square root of the barrier. Rounding and truncation are then both below 1e-7."""
+
+CANCELLATION = 150.0
+"""If the correction's terms add up to this many times 1 / barrier in size, finer differences must confirm it."""
+
+QUADRATURE = 3e-3
+"""The estimated error allowed in the correction, over its size plus 1 / barrier. The true error is far smaller."""
+
+REFINEMENTS = 5
+"""The most meshes tried."""
+
+ACCEPTED = 10.0
+"""The last mesh may miss the tolerance by this factor. Its error is added to that of the time."""
+
+SLOW_MODE = 1.5
+"""A stable mode that is slower than this multiple of a saddle's unstable one adds a power of eps below 5/4."""
+
+EFFECTIVE_LEVEL = 100.0
+"""Where such powers stand in for the two terms, the coefficients given are those that fit at this barrier / eps."""
+
+SAME_SURFACE = 1e-4
+"""A term of order eps / barrier whose coefficient is below this is rounding: two surfaces are then the same."""
+
+TOUCHING = 2.0
+"""On a wall that only touches the separatrix, its term's next is taken to be this * sqrt(eps / barrier) as large."""
+
+RIM = 0.7
+"""A line from the attractor is followed over a maximum that is lower than this part of the barrier: a shallow well."""
+
+BOTTLENECK = 2.0
+"""A stretch of the path counts as a bottleneck where it holds this many times the weight that a parabola would."""
+
+SATURATION = 2.0
+"""The largest relative change of the rate that is ascribed to the paths which stray to some distance."""
+
+START_FACTOR, START_ACTION = 2.0, 0.9
+"""The chance of leaving at once is this factor times exp(-this part of the action / eps), as that action is rough."""
+
+SWINGS = 1.5
+"""The effect of all earlier swings, over that of the last alone, where it is a few per cent."""
+
+AT_WALL = 1e-3
+"""A trajectory that ends this near the target, as a part of its distance from the attractor, does not miss it."""
+
+PLAIN_TERMS = 3.0
+"""The coefficient of (eps / barrier)^2 that is allowed for in any system. The double well has 0.5."""
+
+LIGHT_TAILS, HEAVY_TAILS = 4.0, 10.0
+"""The next coefficient, over the square of the part of the correction that comes from across the path.
+
+That part is positive where the paths are more tightly bunched than a Gaussian, and negative where they are less. A
+quartic term alone gives 5.8 and a cubic one 7.7; random drifts gave up to 3 and 11.
+"""
+
+SKEW = 30.0
+"""The next coefficient for each unit of squared skewness across the path, up to 1: a quartic term may hide it."""

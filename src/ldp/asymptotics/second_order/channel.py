@@ -1,0 +1,130 @@
+"""The next term of each channel that `refined` found, and everything that it still leaves out."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ldp.asymptotics.boundary_value import AtSaddle
+from ldp.asymptotics.channels import Found
+from ldp.asymptotics.crossings import Crossing
+from ldp.asymptotics.hamiltonian import Hamiltonian, ScaledTarget
+from ldp.asymptotics.orbit import Orbit
+from ldp.asymptotics.prefactor import Regime
+from ldp.asymptotics.result import Channel
+from ldp.asymptotics.search import Search
+from ldp.asymptotics.second_order import motion, shapes, thresholds
+from ldp.asymptotics.second_order.expansion import (
+    HIGHER_TERMS,
+    KINK_ON_PATH,
+    LEVELS,
+    NO_NEXT_TERM,
+    TOO_MANY_VARIABLES,
+    Effect,
+    Expansion,
+)
+from ldp.asymptotics.second_order.legs import Unresolved
+from ldp.asymptotics.second_order.rate import Rate, rate
+from ldp.asymptotics.second_order.saddle import Arrival
+from ldp.asymptotics.second_order.separatrix import effective, wall_terms
+from ldp.asymptotics.second_order.surroundings import Tube
+
+
+def with_expansions(search: Search, target: ScaledTarget, found: Sequence[Found]) -> list[Found]:
+    """The same channels, with an `expansion` in each that has a prefactor."""
+    exits = {k: each.solution.orbit for k, each in enumerate(found) if each.solution and each.channel.prefactor > 0}
+    if not exits:
+        return list(found)
+    channels = [found[k].channel for k in exits]
+    saddles = [orbit.end for orbit in exits.values() if isinstance(orbit.ending, AtSaddle)]
+    starts = motion.Starts(search, target, saddles)
+
+    expanded = list(found)
+    for k, orbit in exits.items():
+        channel, crossing = found[k].channel, found[k].crossing
+        series, solved = expansion(search.ham, target, orbit, crossing.regime)
+        effects = [*series.effects, *motion.effects(search.ham, orbit, crossing, starts, channels)]
+        if solved:
+            effects += _landscape_effects(search, target, orbit, crossing, solved, series)
+            effects.append(_numerical_error(solved, channel))
+        expanded[k] = replace(found[k], channel=replace(channel, expansion=replace(series, effects=tuple(effects))))
+    return expanded
+
+
+def expansion(
+    ham: Hamiltonian, target: ScaledTarget, orbit: Orbit, regime: Regime, like: Rate | None = None
+) -> tuple[Expansion, Rate | None]:
+    """The corrections of one orbit, without most of the effects; or else the reason why they cannot be had."""
+    place = ham.text(orbit.end)
+    if ham.dim > thresholds.MOST_VARIABLES:
+        evidence = f"the next term is computed for at most {thresholds.MOST_VARIABLES} variables"
+        return Expansion(effects=(Effect(TOO_MANY_VARIABLES, evidence),)), None
+    if _meets_kink(ham, orbit):
+        evidence = f"the path to {place} meets a kink of the drift or the noise, which leaves no next term of this form"
+        return Expansion(effects=(Effect(KINK_ON_PATH, evidence),)), None
+    try:
+        solved = rate(ham, orbit, like)
+    except (Unresolved, np.linalg.LinAlgError):
+        evidence = f"the next term did not converge along the path to {place}, which may cross a very narrow feature"
+        return Expansion(effects=(Effect(NO_NEXT_TERM, evidence),)), None
+
+    eps = orbit.action / LEVELS
+    if regime != "separatrix":
+        return Expansion(0.0, solved.correction, solved.correction * eps), solved
+    terms = wall_terms(ham, target, solved)
+    second = terms.second + solved.correction
+    correction = math.nan if terms.only_touches else effective(second)
+    how = "only touches" if terms.only_touches else "is met by paths that slide along"
+    effect = Effect(HIGHER_TERMS, f"the wall {how} the separatrix at {place}", terms.doubt * eps)
+    return Expansion(effective(terms.first), correction, terms.first * np.sqrt(eps) + second * eps, (effect,)), solved
+
+
+def _meets_kink(ham: Hamiltonian, orbit: Orbit) -> bool:
+    if not ham.kinks.count:
+        return False
+    z = np.vstack([ham.origin, *orbit.polynomial.stages[..., : ham.dim], orbit.end])
+    margin = 3 * thresholds.SPACING * math.sqrt(orbit.action)
+    return bool(orbit.kinks) or bool((np.abs(ham.kinks.distances(z)) < margin).any())
+
+
+def _landscape_effects(
+    search: Search, target: ScaledTarget, orbit: Orbit, crossing: Crossing, solved: Rate, series: Expansion
+) -> list[Effect]:
+    """What the shape of the model about the path adds to the error, to all orders."""
+    ham = search.ham
+    eps = orbit.action / LEVELS
+    descent = crossing.descent if crossing.regime == "transition" else None
+    well, of_well = shapes.of_well(ham, target, solved, eps)
+    if isinstance(solved.end, Arrival):
+        end, of_end = shapes.of_saddle(ham, target, solved, descent, eps)
+    else:
+        end, of_end = shapes.of_wall(ham, orbit, solved, eps)
+    effects = [well, end, shapes.of_bottlenecks(ham, solved, eps)]
+
+    tube = Tube(ham, solved)
+    if isinstance(solved.end, Arrival) and descent is not None:
+        effects.append(motion.near_target(ham, target, solved.end, tube.covariances[0], eps))
+        effects.append(motion.unsure_descent(search.landscape, target, orbit, descent, tube.covariances[0], eps))
+    else:
+        effects.append(tube.corners(target, orbit.end, eps))
+    if ham.dim == 1:
+        return [*effects, _higher_terms(series, across=0.0, skew=0.0)]
+    beside, skew = tube.probes(eps)
+    across = min(solved.correction, solved.correction - of_well - of_end, key=abs)
+    return [*effects, beside, tube.bounds(eps), _higher_terms(series, across * orbit.action, skew * orbit.action)]
+
+
+def _higher_terms(series: Expansion, across: float, skew: float) -> Effect:
+    """The term of order eps^2 that no line shows. `across` is the part of the correction that none explains."""
+    tails = thresholds.LIGHT_TAILS if across > 0 else thresholds.HEAVY_TAILS
+    coefficient = thresholds.PLAIN_TERMS + tails * across**2 + thresholds.SKEW * min(skew, 1.0)
+    evidence = "the terms after the first correction are not small"
+    return Effect(HIGHER_TERMS, evidence, series.changes**2 + coefficient / LEVELS**2)
+
+
+def _numerical_error(solved: Rate, channel: Channel) -> Effect:
+    """That of the correction, and the difference between two independent ways to the prefactor."""
+    prefactor = solved.prefactor / (2 if channel.regime == "separatrix" else 1)
+    sizes = abs(prefactor / channel.prefactor - 1) + solved.error * solved.action / LEVELS
+    return Effect(NO_NEXT_TERM, "the equations along the path are hard to solve accurately", sizes)
