@@ -20,6 +20,7 @@ from ldp.pde.thresholds import (
     SLOW_GAIN,
     STEADY_LEAK,
     UNDEFINED_STRIKES,
+    WELL_DOUBT,
     WORTH_CHECKING,
 )
 from ldp.pde.wells import never_arriving
@@ -37,7 +38,8 @@ def _error(lower: Solution, higher: Solution) -> float:
     """The difference, and the doubts in case of a chance agreement, both enlarged where convergence is slow."""
     change = abs(lower.tau / higher.tau - 1) + higher.doubts.sum() / 2
     error = (1 + CORNER_FACTOR * min(_gain(lower, higher), 1)) * change + higher.leaks.sum() + higher.other_error
-    return float(error) if higher.tau > 0 and error < np.inf else np.inf
+    is_sound = higher.tau > 0 and error < np.inf and higher.well_doubts.sum() < WELL_DOUBT
+    return float(error) if is_sound else np.inf
 
 
 def _most_doubted(doubts: np.ndarray, goal: float) -> np.ndarray:
@@ -83,7 +85,7 @@ class Adaptation:
 
     def _solve(self, domain: Domain, degree: int) -> Solution:
         self.budget_left -= len(domain.parents)
-        found = solve_on(domain, degree, self.wells)
+        found = solve_on(domain, degree, self.wells, self.first.watched)
         self.wells = found.wells
         return found
 
@@ -115,10 +117,13 @@ class Adaptation:
         while 2 * len((domain := Domain(mesh, curves)).parents) <= self.budget_left:
             lower = self._solve(domain, DEGREE)
             doubts = lower.doubts + lower.leak_doubts * (lower.leaks.sum() > tolerance / 10)
+            sees_wells = lower.well_doubts.sum() < WELL_DOUBT
+            if not sees_wells:
+                doubts += lower.well_doubts * max(doubts.sum(), 10 * tolerance) / lower.well_doubts.sum()
             mesh = mesh.refined(_most_doubted(np.bincount(domain.parents, doubts, len(mesh.cells)), tolerance))
             self.mesh = mesh
             is_last = len(domain.parents) + 2 * len(mesh.cells) > self.budget_left
-            if not lower.doubts.sum() < (LAST_CHECK if is_last else WORTH_CHECKING * tolerance):
+            if not (sees_wells and lower.doubts.sum() < (LAST_CHECK if is_last else WORTH_CHECKING * tolerance)):
                 continue
             leaks = self._check(domain, lower).leaks
             if self.error <= tolerance:

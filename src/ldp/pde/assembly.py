@@ -23,9 +23,8 @@ PLAIN_DIFFUSION = np.array([1, 0, 1, 0, 0])
 class Cells(NamedTuple):
     """Arrays with a row for each cell. A cell's shared nodes come first, and its inner nodes last.
 
-    `matrices` and `loads` are the equations of the shared nodes alone. At the inner nodes, the mean time is
-    `own_time + extension @ shared`, and the solution of the transposed equation is `(source - shared @ coupling) @
-    inverse`. `top_diffusion` is the diffusivity of the highest modes.
+    `matrices` and `loads` are the equations of the shared nodes alone. `own_time` is the mean time at the inner nodes
+    until a path leaves the cell, and `top_diffusion` the diffusivity of the highest modes.
     """
 
     matrices: np.ndarray
@@ -36,6 +35,14 @@ class Cells(NamedTuple):
     inverse: np.ndarray
     top_diffusion: np.ndarray
     undefined: np.ndarray
+
+    def extended(self, shared: np.ndarray, own: np.ndarray | float = 0) -> np.ndarray:
+        """At all nodes, the solution that has the values `shared`, and is `own` at the inner nodes if those are 0."""
+        return np.hstack([shared, own + matvec(self.extension, shared)])
+
+    def transposed(self, shared: np.ndarray, source: np.ndarray | float = 0) -> np.ndarray:
+        """The same for the transposed equation, with a `source` on the inner nodes."""
+        return np.hstack([shared, matvec(self.inverse.mT, source - matvec(self.coupling.mT, shared))])
 
 
 def assemble(x: np.ndarray, shape: Element, coefficients: Function) -> Cells:

@@ -24,19 +24,21 @@ class Fields(NamedTuple):
 
 
 class Solution(NamedTuple):
-    """`doubts` estimates each cell's share of the relative error that one degree less would make.
-
-    `leaks` is the relative error from paths that end at each kind of exit but the target, and `leak_doubts` says where
-    finer cells could change that. `leakiest` is where most of it is lost. `wells` holds the pinned points.
-    """
-
     tau: float
     doubts: np.ndarray
+    """Each cell's share of the relative error that one degree less would make."""
+    well_doubts: np.ndarray
+    """The same for the rates of leaving the watched wells. A well that is not resolved seems shallow, so that it adds
+    little to `doubts`, however much it should add to tau."""
     leaks: np.ndarray
+    """The relative error from paths that end at each kind of exit but the target."""
     leak_doubts: np.ndarray
+    """Where finer cells could change that."""
     leakiest: np.ndarray
+    """The point where most of it is lost."""
     other_error: float
     wells: np.ndarray
+    """The given ones, and the points where more pins were needed."""
     fields: Fields
 
 
@@ -76,9 +78,10 @@ def _exits(nodes: Nodes, cells: Cells) -> np.ndarray:
 
 
 def _pins(wells: np.ndarray, x: np.ndarray, exits: np.ndarray, unit: np.ndarray) -> np.ndarray:
-    """The free node nearest to each well."""
+    """The free node nearest to each well, in their order and each once."""
     barred = np.where(exits == FREE, 0, np.inf)
-    return np.unique([np.argmin(np.abs(x - well) @ (1 / unit) + barred) for well in wells[:MAX_PINS]]).astype(int)
+    nearest = [int(np.argmin(np.abs(x - well) @ (1 / unit) + barred)) for well in wells[:MAX_PINS]]
+    return np.array(list(dict.fromkeys(nearest)))
 
 
 def _gathered(values: np.ndarray, numbers: np.ndarray) -> np.ndarray:
@@ -93,17 +96,6 @@ def _matrix(cells: Cells, numbers: np.ndarray) -> sparse.csr_array:
     return sparse.csr_array((cells.matrices.ravel(), (rows, columns)))
 
 
-def _fields(found: Renewal, cells: Cells, numbers: np.ndarray, inner_weights: np.ndarray) -> tuple[np.ndarray, ...]:
-    """At each cell's nodes: the mean time less a constant, the Green's function, and the chance of going astray."""
-    time = found.offsets[numbers, found.nearest[numbers[:, :1]]]
-    inner_time = cells.own_time + matvec(cells.extension, time)
-    green = found.green[numbers]
-    inner_green = matvec(cells.inverse.mT, inner_weights - matvec(cells.coupling.mT, green))
-    astray = found.astray[numbers]
-    inner_astray = matvec(cells.extension, astray)
-    return np.hstack([time, inner_time]), np.hstack([green, inner_green]), np.hstack([astray, inner_astray])
-
-
 def _roughness(field: np.ndarray, cells: Cells, shape: Element, whole: np.ndarray) -> np.ndarray:
     """The energy norm of each cell's highest modes, or of all its modes in the cells `whole`."""
     size = np.abs(field).max(axis=1, keepdims=True) + 1e-300
@@ -115,8 +107,20 @@ def _roughness(field: np.ndarray, cells: Cells, shape: Element, whole: np.ndarra
     return size[:, 0] * np.sqrt(total)
 
 
-def solve_on(domain: Domain, degree: int, wells: np.ndarray) -> Solution:
-    """tau, with an error of order h^(2 degree)."""
+def _well_doubts(found: Renewal, cells: Cells, nodes: Nodes, shape: Element) -> np.ndarray:
+    """The rate of leaving a well pairs the chance of having left with the time of a stay, as tau pairs u with G."""
+    numbers = nodes.numbers
+    doubts = np.zeros(len(numbers))
+    for pin, stay in enumerate(found.stays.T):
+        left = np.delete(found.chances, pin, axis=1).sum(axis=1)
+        chance = np.where(found.nearest[numbers[:, :1]] == pin, left[numbers], found.chances[numbers, pin])
+        rough_chance = _roughness(cells.extended(chance), cells, shape, nodes.straightened)
+        doubts += rough_chance * _roughness(cells.transposed(stay[numbers]), cells, shape, nodes.straightened)
+    return np.where(cells.undefined, 0, doubts)
+
+
+def solve_on(domain: Domain, degree: int, wells: np.ndarray, watched: int = 0) -> Solution:
+    """tau, with an error of order h^(2 degree). The first `watched` of the `wells` get their `well_doubts`."""
     problem = domain.curves.problem
     shape = element(degree)
     nodes = domain.nodes(shape)
@@ -131,24 +135,30 @@ def solve_on(domain: Domain, degree: int, wells: np.ndarray) -> Solution:
     load = _gathered(cells.loads, numbers)
     edge = (exits != FREE) & (exits != TARGET)
     pins = _pins(wells, x, exits, domain.mesh.unit)
-    found = renew(_matrix(cells, numbers), load, start, exits != FREE, edge, pins)
+    found = renew(_matrix(cells, numbers), load, start, exits != FREE, edge, pins, watched)
     tau = start @ found.offsets[:, -1] + np.vdot(inner_weights, cells.own_time)
 
     # The error of tau is the product of the errors of the solution and of the Green's function.
-    time, green, astray = _fields(found, cells, numbers, inner_weights)
-    rough_time = _roughness(time / abs(tau), cells, shape, nodes.straightened)
+    time = cells.extended(found.offsets[numbers, found.nearest[numbers[:, :1]]], cells.own_time) / abs(tau)
+    green = cells.transposed(found.green[numbers], inner_weights)
     rough_green = _roughness(green, cells, shape, nodes.straightened)
-    rough_astray = _roughness(astray, cells, shape, nodes.straightened)
-    doubts = np.where(cells.undefined, 0, rough_time * rough_green)
+    doubts = np.where(cells.undefined, 0, rough_green * _roughness(time, cells, shape, nodes.straightened))
 
     # A path that is cut short might have lasted as long as those beside it that stay in, and at least as the mean.
     worth = 2 * np.fmax(1, np.where(exits == FREE, found.lasting, 0)[numbers].max(axis=1) / abs(tau))
-    lost = np.zeros(len(exits))
-    np.maximum.at(lost, numbers, worth[:, None])
-    lost *= found.lost
-    leaks = np.abs(np.bincount(exits[edge], lost[edge], TARGET))
+    node_worth = np.zeros(len(exits))
+    np.maximum.at(node_worth, numbers, worth[:, None])
+    lost = node_worth * found.lost
     spilt = np.abs((found.lost * (exits == UNDEFINED))[numbers].sum(axis=1))
-    leak_doubts = worth * np.where(cells.undefined, spilt, rough_astray * rough_green)
-    other_error = found.rounding + doubts[nodes.straightened].sum()
-    fields = Fields(degree, nodes.x, time / abs(tau), green, ~cells.undefined)
-    return Solution(tau, doubts, leaks, leak_doubts, x[np.argmax(lost)], other_error, x[found.pins], fields)
+    rough_astray = _roughness(cells.extended(found.astray[numbers]), cells, shape, nodes.straightened)
+    return Solution(
+        tau=tau,
+        doubts=doubts,
+        well_doubts=_well_doubts(found, cells, nodes, shape),
+        leaks=np.abs(np.bincount(exits[edge], lost[edge], TARGET)),
+        leak_doubts=worth * np.where(cells.undefined, spilt, rough_astray * rough_green),
+        leakiest=x[np.argmax(lost)],
+        other_error=found.rounding + doubts[nodes.straightened].sum(),
+        wells=np.vstack([wells, x[found.pins[len(pins) :]]]),
+        fields=Fields(degree, nodes.x, time, green, ~cells.undefined),
+    )

@@ -16,30 +16,41 @@ from ldp.pde.thresholds import LINGERING, MAX_PINS
 
 
 class Renewal(NamedTuple):
-    """`offsets[:, j]` is u less its value at pin j, without cancellation; the last column is u itself.
+    """Arrays with a row for each node. Those with columns have one for each pin, and a last one for the exits."""
 
-    `nearest` is the column to use at each node. `green` solves the transposed system. `lost` is the chance of
-    ending at each node of the edge, and `astray` that of reaching the edge before a pin from each node. `lasting`
-    is u after the first pin or exit, for the paths that do not reach the edge. `rounding` bounds the
-    relative error that rounding leaves.
-    """
-
-    offsets: np.ndarray
-    nearest: np.ndarray
-    green: np.ndarray
-    lost: np.ndarray
-    astray: np.ndarray
-    lasting: np.ndarray
     pins: np.ndarray
+    offsets: np.ndarray
+    """u less its value at each pin, without cancellation. The last column is u itself."""
+    chances: np.ndarray
+    """Of coming to each pin, or to an exit, first."""
+    nearest: np.ndarray
+    """The likeliest of those, and so the column of `offsets` to use."""
+    green: np.ndarray
+    """The solution of the transposed system."""
+    stays: np.ndarray
+    """The same for paths from each watched pin until they come to another, or to an exit."""
+    lost: np.ndarray
+    """The chance of ending at each node of the edge."""
+    astray: np.ndarray
+    """The chance of reaching the edge before a pin."""
+    lasting: np.ndarray
+    """u after the first pin or exit, for the paths that do not reach the edge."""
     rounding: float
+    """A bound on the relative error that rounding leaves."""
 
 
 def renew(
-    matrix: sparse.csr_array, load: np.ndarray, start: np.ndarray, exits: np.ndarray, edge: np.ndarray, pins: np.ndarray
+    matrix: sparse.csr_array,
+    load: np.ndarray,
+    start: np.ndarray,
+    exits: np.ndarray,
+    edge: np.ndarray,
+    pins: np.ndarray,
+    watched: int = 0,
 ) -> Renewal:
     """`start` weighs the nodes at which u is wanted, and `edge` marks some of the `exits`.
 
-    A pin is added wherever paths are still found to linger.
+    The first `watched` pins get their `stays`. A pin is added wherever paths are still found to linger.
     """
     for attempt in range(4):
         free = ~exits
@@ -58,14 +69,28 @@ def renew(
     if not (np.isfinite(gaps).all() and np.isfinite(visits).all()):
         raise ZeroDivisionError
 
-    green = np.zeros(len(load))
-    green[pins] = visits
-    green[free] = lu.solve((start - visits @ pinned)[free])
-    lost = np.where(edge, start - green @ matrix, 0)
-    nearest = np.argmax(np.abs(chances), axis=1)
+    leaving = np.where(np.eye(*rates.shape), 0, rates).sum(axis=1)
+    at_pins = np.column_stack([visits, np.diag(1 / leaving)[:, :watched]])
+    sources = -(pinned.T @ at_pins)
+    sources[:, 0] += start
+    occupations = np.zeros(sources.shape)
+    occupations[pins] = at_pins
+    occupations[free] = lu.solve(sources[free])
+    green = occupations[:, 0]
+
     to_pins = np.abs(chances[:, :-1])
-    lasting = to_pins @ np.abs(gaps[:-1, -1]) / (to_pins.sum(axis=1) + np.abs(chances[:, -1] - astray))
-    return Renewal(time[:, None] + chances @ gaps, nearest, green, lost, astray, lasting, pins, 1e-15 * steps)
+    return Renewal(
+        pins=pins,
+        offsets=time[:, None] + chances @ gaps,
+        chances=chances,
+        nearest=np.argmax(np.abs(chances), axis=1),
+        green=green,
+        stays=occupations[:, 1:],
+        lost=np.where(edge, start - green @ matrix, 0),
+        astray=astray,
+        lasting=to_pins @ np.abs(gaps[:-1, -1]) / (to_pins.sum(axis=1) + np.abs(chances[:, -1] - astray)),
+        rounding=1e-15 * steps,
+    )
 
 
 def _until_pinned(

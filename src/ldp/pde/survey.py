@@ -11,16 +11,20 @@ import numpy as np
 from ldp.model.findings import UNREACHABLE, Finding, Refusal
 from ldp.pde.actions import SIZE, ActionGrid, work
 from ldp.pde.problem import Problem
-from ldp.pde.thresholds import FAR_WELLS, MARGIN, MAX_PINS, RARE, WIDENINGS
+from ldp.pde.thresholds import FAR_WELLS, GRID_ERROR, MARGIN, MAX_PINS, RARE, WIDENINGS
 from ldp.pde.visits import Visits
 from ldp.pde.wells import check_sticking, check_tail, hidden_well, stable_points, with_wells
 
 
 class Survey(NamedTuple):
-    """The `box`, the `wells` in it, the cells to begin with along each axis, and the `visits` that showed all that."""
+    """The `box`, the `wells` in it, the cells to begin with along each axis, and the `visits` that showed all that.
+
+    The first `watched` wells may each hold a part of tau that counts. A lone well where paths begin needs no watching.
+    """
 
     box: np.ndarray
     wells: np.ndarray
+    watched: int
     counts: np.ndarray
     visits: Visits
 
@@ -155,5 +159,9 @@ def survey(problem: Problem, way: np.ndarray, fixed: np.ndarray) -> Survey:
     near, wells = _explore(problem, first, wells, fixed)
     visits = _sharpened(_with_far_wells(near, wells), wells)
     box = _crop(visits)
-    longest_first = visits.wells[np.argsort(-visits.log_times)]
-    return Survey(box, longest_first[_within(longest_first, box)], _counts(visits, box), visits)
+    order = np.argsort(-visits.log_times)
+    order = order[_within(visits.wells[order], box)]
+    lasting = visits.log_times[order] > (1 - GRID_ERROR) * visits.log_tau - MARGIN
+    is_plain = len(order) == 1 and visits.well_rarities[order[0]] < 1
+    watched = 0 if is_plain else int(lasting.sum())
+    return Survey(box, visits.wells[order], watched, _counts(visits, box), visits)

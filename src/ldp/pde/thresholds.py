@@ -50,6 +50,8 @@ SLOW_GAIN = 0.15
 """If one degree leaves more than this share of the doubts, tau has a corner, and a finer mesh pays better."""
 CORNER_FACTOR = 6
 """The error is enlarged by 1 plus this times that share, as the changes still to come then add up."""
+WELL_DOUBT = 0.3
+"""A well's share of tau, and so of its error, is believed once the rate of leaving it is known this well."""
 STEADY_LEAK = 0.3
 """A leak is real, and no artefact of coarse cells, if one more degree changes it by less than this fraction."""
 UNDEFINED_STRIKES = 5
