@@ -7,7 +7,7 @@ import numpy as np
 from ldp.model.system import System
 from ldp.model.targets import Target
 from ldp.pde.limits import limit, ray
-from ldp.pde.thresholds import QUIET_NOISE, REACHABLE_NOISE, SAME_PLACE, STUCK_DRIFT, STUCK_NOISE
+from ldp.pde.thresholds import QUIET_DRIFT, QUIET_NOISE, REACHABLE_NOISE, SAME_PLACE, STUCK_DRIFT, STUCK_NOISE
 
 
 def limits_of(system: System) -> np.ndarray:
@@ -78,3 +78,11 @@ def is_dead_end(target: Target, limits: np.ndarray, well: np.ndarray) -> bool:
     on_limit = (np.abs(limits - well[:, None]) < 1e3 * SAME_PLACE * system.scales[:, None]).any(axis=1)
     confined = [axis for axis in np.flatnonzero(quiet & on_limit) if not _meets_target(target, limits, well, axis)]
     return bool(quiet.all() or confined)
+
+
+def is_still_across(system: System, eps: float, point: np.ndarray) -> bool:
+    """Whether there is a direction in which neither the noise nor the drift moves a path at `point`."""
+    variances, directions = np.linalg.eigh(system.diffusion(point) / np.outer(system.scales, system.scales))
+    drift = (system.drift(point) + eps * system.function(system.b1)(point)) / system.scales
+    rate = np.abs(np.linalg.eigvals(system.jacobian(system.attractor))).max()
+    return bool(abs(variances[0]) < QUIET_NOISE * rate and abs(drift @ directions[:, 0]) < QUIET_DRIFT * rate)

@@ -5,6 +5,7 @@ from contextlib import suppress
 import numpy as np
 import xarray as xr
 
+from ldp.detours.wells import wells_that_matter
 from ldp.model.display import point_text
 from ldp.model.findings import SIDE_WELL, Finding, Refusal
 from ldp.model.motion import Motion
@@ -20,7 +21,7 @@ from ldp.pde.problem import Problem
 from ldp.pde.results import accounted_for
 from ldp.pde.sensitivity import Derivatives, is_settled, judged
 from ldp.pde.survey import Survey, survey
-from ldp.pde.thresholds import DEEPEST, FINER, MARGIN, SELDOM
+from ldp.pde.thresholds import DEEPEST, FINER, LEAST_SHARE, MARGIN, SELDOM
 
 
 def solve_plane(
@@ -30,11 +31,8 @@ def solve_plane(
     if guide is not None and (depth := float(guide["barrier"]) / eps) > DEEPEST:
         raise Refusal(Finding(TOO_DEEP, f"barrier/eps is {depth:.0f}, too deep for a mesh"))
     problem = Problem(system, target, eps)
-    way, fixed = _landmarks(target, guide)
-    first = survey(problem, way @ problem.frame.T, fixed @ problem.frame.T)
-    depth = first.visits.depths[first.visits.well_excess < MARGIN].max(initial=0)
-    if depth > DEEPEST:
-        raise Refusal(_side_well(first) or Finding(TOO_DEEP, f"barrier/eps is about {depth:.0f}, too deep for a mesh"))
+    first = survey(problem, *(points @ problem.frame.T for points in _landmarks(target, eps, guide)))
+    _check_depth(first)
     adaptation = Adaptation(problem, first, options)
     try:
         adaptation.run()
@@ -86,6 +84,17 @@ def _derivatives(adaptation: Adaptation, motion: Motion) -> Derivatives:
     return found
 
 
+def _check_depth(first: Survey) -> None:
+    """Refuse at once for a well or a narrow barrier that the instanton may not know, and that no budget would resolve.
+
+    The depth of a plain well is left to the instanton, as the survey overstates it in stiff or fast-turning flows.
+    """
+    visits = first.visits
+    depth = visits.depths[visits.well_excess < MARGIN].max(initial=0)
+    if depth > DEEPEST and (first.watched or visits.grid.problem.bands):
+        raise Refusal(_side_well(first) or Finding(TOO_DEEP, f"barrier/eps is about {depth:.0f}, too deep for a mesh"))
+
+
 def _side_well(first: Survey) -> Finding | None:
     """The finding for a seldom visited well from which the mean time comes, if there is one."""
     visits = first.visits
@@ -99,10 +108,13 @@ def _side_well(first: Survey) -> Finding | None:
     return Finding(SIDE_WELL, evidence, tuple(point.tolist()))
 
 
-def _landmarks(target: Target, guide: xr.Dataset | None) -> tuple[np.ndarray, np.ndarray]:
-    """Points known to lie on the way to the target, and fixed points known anywhere."""
-    way = [np.empty((0, 2)) if target.centre is None else target.centre[None]]
+def _landmarks(target: Target, eps: float, guide: xr.Dataset | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Points known to lie on the way to the target, fixed points known anywhere, and wells known to matter."""
+    nothing = np.empty((0, 2))
+    way = nothing if target.centre is None else target.centre[None]
     if guide is None:
-        return way[0], np.empty((0, 2))
-    points = np.vstack(way + [guide[name].to_numpy().reshape(-1, 2) for name in ("path", "descent")])
-    return points[np.isfinite(points).all(axis=1)], guide["fixed_points"].to_numpy().reshape(-1, 2)
+        return way, nothing, nothing
+    way = np.vstack([way, *(guide[name].to_numpy().reshape(-1, 2) for name in ("path", "descent"))])
+    wells = wells_that_matter(target.system, target, eps, guide, LEAST_SHARE)
+    centres = np.reshape([well.centre for well in wells], (-1, 2))
+    return way[np.isfinite(way).all(axis=1)], guide["fixed_points"].to_numpy().reshape(-1, 2), centres

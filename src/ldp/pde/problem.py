@@ -94,6 +94,9 @@ class Problem:
     def is_dead_end(self, well: np.ndarray) -> bool:
         return edges.is_dead_end(self.target, self.limits, self.inverse @ well)
 
+    def is_still_across(self, z: np.ndarray) -> bool:
+        return edges.is_still_across(self.system, self.eps, self.inverse @ z)
+
     def level(self, z: np.ndarray) -> np.ndarray:
         return self._level(z @ self.inverse.T)
 

@@ -151,9 +151,9 @@ def _counts(visits: Visits, box: np.ndarray) -> np.ndarray:
     return np.ceil(cells * ratio ** np.array([0.5, -0.5])).astype(int)
 
 
-def survey(problem: Problem, way: np.ndarray, fixed: np.ndarray) -> Survey:
-    """The search starts from the points on the `way` to the target and the `fixed` points, if any are known."""
-    wells = problem.attractor[None]
+def survey(problem: Problem, way: np.ndarray, fixed: np.ndarray, known: np.ndarray) -> Survey:
+    """The search starts from any points on the `way` to the target, `fixed` points and `known` wells."""
+    wells = with_wells(problem, problem.attractor[None], known)
     pad = np.sqrt(2 * (RARE + MARGIN) * problem.eps) * problem.scales
     first = _hull(np.vstack([wells, problem.starts, way]), pad, problem.limits)
     near, wells = _explore(problem, first, wells, fixed)

@@ -74,6 +74,8 @@ SLOWEST_DECAY = 2
 """In the plane, a density has a finite integral only if it falls faster than this power of the distance."""
 FAR_WELLS = 6
 """The wells beyond the reach of rare paths that are weighed, nearest first. Each takes a grid of its own."""
+LEAST_SHARE = 1e-5
+"""The wells that other methods find are taken in if they may hold this share of tau: 1 % of the default error."""
 SELDOM = 5
 """A well that under 1 % of the paths enter is a side well."""
 SAME_WELL = 1e-4

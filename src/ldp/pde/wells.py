@@ -1,6 +1,7 @@
 """The places in the plane that hold paths: for long, as wells and cycles do, or for ever."""
 
 import numpy as np
+from scipy import ndimage
 
 from ldp.landscape.fields import Scaled
 from ldp.landscape.fixed_points import fixed_points_from
@@ -8,6 +9,7 @@ from ldp.landscape.flow import follow
 from ldp.model.display import point_text
 from ldp.model.findings import ABSORBED, RUNAWAY, Cause, Finding, Refusal
 from ldp.pde.actions import SIZE, lattice
+from ldp.pde.limits import first_zero
 from ldp.pde.problem import Problem
 from ldp.pde.thresholds import HELD, RARE, SAME_WELL, SLOWEST_DECAY
 from ldp.pde.visits import Visits
@@ -80,6 +82,34 @@ def check_sticking(visits: Visits) -> None:
     for well in visits.wells[visits.well_rarities < RARE]:
         if problem.is_dead_end(well):
             raise never_arriving(problem, ABSORBED, well)
+    if (point := _sticky_rim(visits)) is not None:
+        raise never_arriving(problem, ABSORBED, point)
+
+
+def _sticky_rim(visits: Visits) -> np.ndarray | None:
+    """A point that paths reach on a slanted or curved line where the noise ends, and no drift leads back from it.
+
+    None if the target meets that line too, as paths may then get there along it.
+    """
+    grid = visits.grid
+    problem = grid.problem
+
+    def is_noisy(z: np.ndarray) -> np.ndarray:
+        axx, axy, ayy = problem.diffusion(z)
+        return axx * ayy > axy**2
+
+    inner = np.s_[1:-1, 1:-1]
+    points = grid.points.reshape(SIZE, SIZE, 2)[inner]
+    noisy = is_noisy(points)
+    on_rim = noisy & ndimage.binary_dilation(~noisy)
+    rarity = np.where(on_rim, visits.rarity.reshape(SIZE, SIZE)[inner], np.inf)
+    if not rarity.min() < RARE or (on_rim & grid.arrivals.reshape(SIZE, SIZE)[inner]).any():
+        return None
+    inside = points.reshape(-1, 2)[rarity.argmin()]
+    outside = points[~noisy][np.abs((points[~noisy] - inside) / grid.spacing).sum(axis=1).argmin()]
+    fraction = first_zero(lambda t: 1.0 * is_noisy(inside + t[..., None] * (outside - inside)), np.array([0.0, 1.0]))
+    point = inside + fraction * (outside - inside)
+    return point if problem.is_still_across(point) else None
 
 
 def check_tail(visits: Visits, side: int) -> None:
