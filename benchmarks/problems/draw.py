@@ -8,6 +8,7 @@ import numpy as np
 import sympy as sp
 from scipy.integrate import cumulative_trapezoid
 from scipy.optimize import brentq, newton
+from scipy.special import logsumexp
 
 import ldp
 from benchmarks.problems.parts import POTENTIALS, TARGETS, decades
@@ -16,6 +17,8 @@ from tests.quadrature import log_exit_time
 
 RATIOS = (1, 30)
 """The range of barrier/eps, which is uniform in the logarithm."""
+UNSEEN = 1e-15
+"""The least chance of a detour that the methods promise to find."""
 NEGLIGIBLE = 60
 """The quadrature ends where the quasipotential is this many eps above the starts', and stays so."""
 
@@ -94,15 +97,27 @@ class Line:
         named = dict(zip(structure.keys["variables"], point, strict=True))
         return structure.sign * float(named["x"] - _evaluate(structure.offset, self.parameters | named, 0.0))
 
+    def _log_chance_of_running_away(self, eps, starts):
+        u = self.grid(-8, self.parameters["high"])
+        log_scale = cumulative_trapezoid(-2 * self.ito_drift(u, eps) / (eps * self.variance(u)), u, initial=0)
+        masses = log_scale + np.log(np.gradient(u))
+        return logsumexp(masses[u > min(*starts, u[-2])]) - logsumexp(masses)
+
     def log_tau(self, eps, starts):
-        """The logarithm of the exact mean time from the values `starts` of u. It is infinite where paths run away."""
+        """The logarithm of the exact mean time from the values `starts` of u.
+
+        It is infinite where paths run away. A chance below UNSEEN of that is left out, as no method has to look for it.
+        """
         low = self.parameters.get("low", self.parameters.get("bound"))
         if low is None:
             u = np.append(self.grid(-8, min(starts))[::-1], -np.geomspace(8, 1e4, 2000))
             last = np.flatnonzero(self.quasipotential(u) < NEGLIGIBLE * eps)[-1]
-            if last == len(u) - 1:
+            if last < len(u) - 1:
+                low = u[last + 1]
+            elif self._log_chance_of_running_away(eps, starts) > math.log(UNSEEN):
                 return math.inf
-            low = u[last + 1]
+            else:
+                low = u[self.quasipotential(u).argmax()]
         interval = (low, self.parameters["high"])
         absorbing = (self.structure.two_sided, True)
         marks = [*self.marks, *-(2.0 ** np.arange(1, 14))]
