@@ -23,6 +23,7 @@ BUMPS = [
     "2*max(0, 1 - abs(x - 0.4)/0.0003)",
     "2*exp(-abs(x - 0.4)/0.001)",
     "2*exp(1e6*(cos(x - 0.4) - 1))",
+    "2*10^(-((x - 0.4)/0.001)^2)",
     "2*exp(-((x + 0.3*y^2 - 0.2*asinh(z) - 0.4)/0.0003)^2)",
     "2*exp(-((x^2 + y^2 - 0.16)/0.001)^2)",
     "-2*exp(-((x - 0.4)^2 + y^2)/1e-6)",
@@ -81,3 +82,9 @@ def test_the_box_the_parameters_and_the_noise_count():
 def test_a_ridge_is_weighed_where_a_wide_factor_peaks():
     (feature,) = narrow_features(bowl("2*exp(-((x - 0.4)/0.001)^2)*exp(-(y - 6)^2)"), 0.1)
     assert feature.action == pytest.approx(4, rel=0.05)
+
+
+def test_a_high_power_is_narrower_than_its_base():
+    narrowest = narrow_features(bowl("2*cos(x - 0.4)^n", parameters={"n": 1e6}), 0.1)[0]
+    assert narrowest.width == pytest.approx(1e-3, rel=0.5)
+    assert narrowest.action == pytest.approx(4, rel=0.05)

@@ -15,8 +15,8 @@ import sympy as sp
 
 from ldp.model import thresholds
 from ldp.model.intervals import Interval, enclosure
-from ldp.model.profiles import PERIODIC, Variables, varies
-from ldp.model.symbolic import Maximum, Step, derivative, parts_of, symbols
+from ldp.model.profiles import PERIODIC, Variables, affine, varies
+from ldp.model.symbolic import Maximum, Step, derivative, normalised, parts_of, symbols
 
 Kind = Literal["angle", "saturating", "logarithmic", "switch"]
 _PIECES = 4
@@ -42,13 +42,22 @@ class Bend(NamedTuple):
     kind: Kind
 
 
-def _phases_of(part: sp.Expr) -> list[Phase]:
+def _power_phases(base: sp.Expr, exponent: sp.Expr, variables: Variables) -> list[Phase]:
+    """A high power of a curved base is an exponential in disguise: cos(x)^1000 is a narrow bump."""
+    gentle = exponent.is_number and abs(exponent) <= thresholds.GENTLE_POWER
+    if gentle and exponent.is_Integer and exponent > 0:
+        return []
+    found = [Phase("logarithmic", base)]
+    if varies(exponent, variables) or not (gentle or affine(base, variables).core.is_Symbol):
+        found.append(Phase("saturating", normalised(exponent * sp.log(base**2) / 2)))
+    return found
+
+
+def _phases_of(part: sp.Expr, variables: Variables) -> list[Phase]:
     if isinstance(part, Step | Maximum):
         return [Phase("switch", part.args[0] - sum(part.args[1:]))]
     if isinstance(part, sp.Pow):
-        if part.exp.is_Integer and 0 < part.exp <= thresholds.GENTLE_POWER:
-            return []
-        return [Phase("logarithmic", part.base), Phase("saturating", part.exp)]
+        return _power_phases(*part.args, variables)
     if isinstance(part, sp.log):
         return [Phase("logarithmic", part.args[0])]
     if isinstance(part, sp.atan2):
@@ -61,7 +70,7 @@ def _phases_of(part: sp.Expr) -> list[Phase]:
 @lru_cache(maxsize=256)
 def phases(expressions: tuple[sp.Expr, ...], variables: Variables) -> tuple[Phase, ...]:
     """The phases of all the functions in `expressions`. A polynomial has none."""
-    found = (phase for part in parts_of(expressions) for phase in _phases_of(part))
+    found = (phase for part in parts_of(expressions) for phase in _phases_of(part, variables))
     return tuple(dict.fromkeys(phase for phase in found if varies(phase.argument, variables)))
 
 
