@@ -2,7 +2,7 @@ import mpmath
 import numpy as np
 import pytest
 
-from ldp.landscape.chains import differences, gathered, stationary, visits
+from ldp.landscape.chains import differences, gathered, log_visits, stationary, visits
 
 
 def test_stationary_weights_keep_their_digits_however_small():
@@ -40,3 +40,9 @@ def test_differences_and_visits_match_extended_precision(seed):
         stays = [float(v) for v in mpmath.lu_solve(generator.T, start.tolist())]
     np.testing.assert_allclose(differences(rates, gains), gaps, rtol=1e-9)
     np.testing.assert_allclose(visits(rates, start), stays, rtol=1e-12)
+
+
+def test_visits_in_logarithms_reach_beyond_floating_point():
+    rates = np.random.default_rng(0).random((4, 5))
+    exact = [visits(rates, start) for start in np.eye(4)]
+    np.testing.assert_allclose(log_visits(np.log(rates) - 5000) - 5000, np.log(exact), atol=1e-10)

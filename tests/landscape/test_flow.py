@@ -6,7 +6,7 @@ import pytest
 from ldp import System
 from ldp.landscape.basins import along_edge, first_outside
 from ldp.landscape.fields import Scaled
-from ldp.landscape.flow import follow
+from ldp.landscape.flow import follow, strays
 
 RING = "(x^2 + y^2 - 1)*(4 - x^2 - y^2)"
 
@@ -34,3 +34,14 @@ def test_bisection_finds_the_edge_of_the_basin():
     nodes = field.scaled(np.linspace(-1, 1, 10)[:, None])
     assert first_outside(field, nodes) == 5
     assert field.unscaled(along_edge(field, nodes[3], nodes[5]).points[0]) == pytest.approx(0, abs=1e-5)
+
+
+def test_many_points_are_sorted_into_those_that_arrive_and_those_that_stray():
+    field = Scaled(System(variables=["x", "y"], drift=["x - x^3", "1000*(x^2 - y)"], attractor=[-1, 1]))
+    x = np.random.default_rng(0).uniform(-2, 2, (40, 2))
+    lost = strays(field, field.scaled(x), lambda z: np.linalg.norm(z, axis=-1) < 0.05)
+    np.testing.assert_array_equal(lost, x[:, 0] > 0)
+
+
+def test_an_attractor_on_a_kink_is_found_from_a_guess():
+    assert System(variables="x", potential="x^2 + x^2*heaviside(x)", attractor=0.1).attractor == pytest.approx(0)

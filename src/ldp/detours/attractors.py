@@ -10,7 +10,7 @@ from ldp.detours.places import Place
 from ldp.landscape.fixed_points import classify, distinct_roots
 from ldp.landscape.flow import Trajectory, follow
 from ldp.landscape.points import norm
-from ldp.landscape.thresholds import SAME_POINT
+from ldp.landscape.thresholds import LONGEST, SAME_POINT
 
 _ON_WALL = 1e-7
 """A point this close to the target, relative to its distance from the attractor, lies on it but for rounding."""
@@ -104,7 +104,7 @@ class Attractors:
         last = points[-1]
         if trajectory.fate == "home":
             return self.home
-        if trajectory.fate == "runaway" or _recedes(trajectory):
+        if trajectory.fate == "runaway" or _recedes(trajectory, LONGEST / self.ham.slowest):
             return Place("runaway", trajectory.stretch()[-1])
         if trajectory.fate == "undefined" and not self._is_stuck(last):
             return Place("undefined", last)
@@ -138,11 +138,13 @@ class Attractors:
         return self.wells[-1]
 
 
-def _recedes(trajectory: Trajectory) -> bool:
-    """Whether a trajectory that never came to rest was still on its way out, however slowly."""
-    if trajectory.fate == "undefined":
-        return False
+def _recedes(trajectory: Trajectory, longest: float) -> bool:
+    """Whether a trajectory that ran out of steps, or lasted the `longest` time, was still on its way out."""
     distances = norm(trajectory.points)
-    earlier = distances[trajectory.times <= trajectory.times[-1] / 4]
-    is_long = trajectory.fate == "cycle" or len(earlier) > len(distances) - 8
-    return bool(is_long and distances[-1] > 1.02 * earlier.max() and distances[-1] >= 0.99 * distances.max())
+    if trajectory.fate == "cycle":
+        earlier = distances[: len(distances) // 2]
+    elif trajectory.times[-1] >= longest:
+        earlier = distances[trajectory.times <= longest / 4]
+    else:
+        return False
+    return bool(distances[-1] > 1.02 * earlier.max() and distances[-1] >= 0.99 * distances.max())

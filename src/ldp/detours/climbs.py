@@ -12,11 +12,13 @@ from ldp.asymptotics.polygon import End, Polygon, Slack, arclength, measure, res
 from ldp.asymptotics.starts import first_polygon
 from ldp.detours import thresholds
 from ldp.detours.entry import up_to_target
-from ldp.detours.places import Link
+from ldp.detours.narrow import Narrows
+from ldp.detours.places import Link, Place
 from ldp.detours.profiles import Profile, along_momenta, projected
 from ldp.landscape.attractors import lyapunov
 from ldp.landscape.points import middles, norm, subdivided
 from ldp.model.arrays import matvec
+from ldp.model.scanning import at
 
 _SLACK = Slack(1e-3)
 _COARSE = 33
@@ -26,28 +28,29 @@ _COARSE = 33
 class Climb(NamedTuple):
     profile: Profile
     nodes: np.ndarray
-    covector: np.ndarray
-    """The direction of the momentum early in the climb."""
+    covector: np.ndarray | None = None
+    """The direction of the momentum at the foot of the climb, where that is known well."""
 
 
-def climb(ham: Hamiltonian, target: ScaledTarget, link: Link) -> Climb:
+def climb(ham: Hamiltonian, target: ScaledTarget, narrows: Narrows, link: Link) -> Climb:
     """By quadrature where the path is known, as on a line or in a gradient system, and else by minimising."""
-    nodes = refined(ham, link.ascent)
-    if link.is_endless:  # its last two sides show whether the time on it diverges
-        nodes = np.vstack([refined(ham, link.ascent[:-2]), link.ascent[-2:]])
+    kept = len(link.ascent) - 2 * link.is_endless  # its last two sides show whether the time on it diverges
+    nodes = np.vstack([refined(ham, narrows.resolved(link.ascent[:kept])), link.ascent[kept:]])
     guess = Climb(projected(ham, nodes, link.normal), nodes, link.normal)
     if ham.dim == 1:
         return guess
     if link.crest == "saddle" and link.origin.kind == "well" and _is_gradient(ham, nodes):
         covectors = np.diff(nodes, axis=0) @ ham.metric(ham.origin, 0.0)
         profile = projected(ham, nodes, covectors)
-        return Climb(profile, nodes, _early(profile.actions, covectors))
+        return Climb(profile, nodes, covectors[np.argmax(np.cumsum(profile.actions) > 0.1 * profile.action)])
 
     if link.crest == "open":
         # Paths do not linger where the flow sweeps across or along a ray, so a part of its speed counts as a slope.
         actions = np.fmax(guess.profile.actions, _sweeps(ham, nodes) / 2)
         return guess._replace(profile=replace(guess.profile, actions=actions))
 
+    if link.crest != "ridge" and _is_autonomous(ham, nodes, link.normal):
+        return guess
     rough = measure(ham, nodes, _SLACK)
     action = guess.profile.action
     if link.crest != "ridge":
@@ -58,13 +61,18 @@ def climb(ham: Hamiltonian, target: ScaledTarget, link: Link) -> Climb:
     polygon = _least(ham, target, link)
     if polygon is None:
         return _of_polygon(ham, rough, thresholds.GUESSED_ERROR)
-    return _of_polygon(ham, polygon, thresholds.RELAXED_ERROR)
+    positions = narrows.positions(polygon.nodes)
+    if len(positions) == len(polygon.nodes):
+        return _of_polygon(ham, polygon, thresholds.RELAXED_ERROR)
+    nodes = at(polygon.nodes, positions)
+    profile = projected(ham, nodes, polygon.momenta[positions[:-1].astype(int)])
+    return Climb(replace(profile, error=thresholds.RELAXED_ERROR * profile.action), nodes)
 
 
 def _of_polygon(ham: Hamiltonian, polygon: Polygon, rel_error: float) -> Climb:
     costs = np.nan_to_num(polygon.costs)
     profile = along_momenta(ham, polygon.nodes, costs, polygon.momenta * polygon.times[:, None] / 2)
-    return Climb(replace(profile, error=rel_error * costs.sum()), polygon.nodes, _early(costs, polygon.momenta))
+    return Climb(replace(profile, error=rel_error * costs.sum()), polygon.nodes)
 
 
 def of_channel(ham: Hamiltonian, channel: xr.Dataset) -> Climb:
@@ -73,13 +81,18 @@ def of_channel(ham: Hamiltonian, channel: xr.Dataset) -> Climb:
     momenta = middles(channel["momentum"].values) * ham.scales
     actions = np.diff(channel["path_action"].values)
     pushes = momenta * np.diff(channel["path_time"].values)[:, None] / 2
-    return Climb(along_momenta(ham, nodes, actions, pushes), nodes, _early(actions, momenta))
+    return Climb(along_momenta(ham, nodes, actions, pushes), nodes)
 
 
 def refined(ham: Hamiltonian, nodes: np.ndarray) -> np.ndarray:
     """A polygon with enough nodes for the midpoint rule."""
     most = 1200 if ham.dim <= 3 else 200
     return subdivided(nodes, max(most // len(nodes), 1))
+
+
+def evenly(nodes: np.ndarray, count: int = _COARSE) -> np.ndarray:
+    """The polygon with `count` nodes at even distances."""
+    return resampled(nodes, arclength(nodes), count)
 
 
 def across(ham: Hamiltonian, link: Link, found: Climb) -> tuple[float, Profile]:
@@ -91,10 +104,7 @@ def across(ham: Hamiltonian, link: Link, found: Climb) -> tuple[float, Profile]:
     profile = found.profile
     if ham.dim == 1 or well.jacobian is None:
         return 0.0, profile
-    a = ham.diffusion(well.z)
-    covariance = lyapunov(well.jacobian, a) if well.z.any() else ham.covariance
-    rate = (found.covector @ a @ found.covector) / (2 * found.covector @ covariance @ found.covector)
-    rate = max(np.nan_to_num(rate), -np.linalg.eigvals(well.jacobian).real.max() / 2)
+    rate = np.fmax(_first_rate(ham, well, found), -np.linalg.eigvals(well.jacobian).real.max() / 2)
     if link.crest == "saddle" and profile.action > 0:
         rates = np.linalg.eigvals(ham.jacobian(link.ascent[-1]))
         transverse = np.log(np.abs(np.delete(rates, np.argmax(rates.real)))).sum()
@@ -114,19 +124,41 @@ def _sweeps(ham: Hamiltonian, nodes: np.ndarray) -> np.ndarray:
     return np.sqrt(np.vecdot(b, matvec(metric, b)) * np.vecdot(sides, matvec(metric, sides)))
 
 
-def _early(actions: np.ndarray, covectors: np.ndarray) -> np.ndarray:
-    spent = np.cumsum(actions)
-    return covectors[np.argmax(spent >= 0.1 * spent.max())]
+def _first_rate(ham: Hamiltonian, well: Place, found: Climb) -> float:
+    """The rate of relaxation at the foot of a climb, where the action is that times the length squared."""
+    if (covector := found.covector) is not None:
+        a = ham.diffusion(well.z)
+        covariance = lyapunov(well.jacobian, a) if well.jacobian is not None and well.z.any() else ham.covariance
+        return float(covector @ a @ covector / (2 * covector @ covariance @ covector))
+    distances = np.cumsum(found.profile.lengths)
+    heights = np.cumsum(found.profile.actions)
+    is_low = (heights < 0.2 * found.profile.action) & (distances < 0.4 * distances[-1])
+    count = max(int(np.argmin(is_low)), 4)
+    powers = np.nan_to_num(distances[:count, None] / distances[count - 1]) ** [1, 2]
+    slope = np.linalg.lstsq(powers, np.sqrt(np.fmax(heights[:count], 0)))[0][0]
+    return float(max(slope, 0) / distances[count - 1]) ** 2
 
 
 def _is_gradient(ham: Hamiltonian, nodes: np.ndarray) -> bool:
     """Whether the drift is minus a constant diffusion matrix times a gradient, on and beside `nodes`."""
     if not ham.system.additive or np.linalg.eigvalsh(ham.diffusion(ham.origin))[0] < 1e-9 * ham.slowest:
         return False
-    z = resampled(nodes, arclength(nodes), 5)
+    z = evenly(nodes, 5)
     z = z + 0.1 * norm(nodes[-1] - nodes[0]) * np.random.default_rng(0).normal(size=z.shape) / np.sqrt(ham.dim)
     hessians = ham.metric(ham.origin, 0.0) @ np.nan_to_num(ham.jacobian(z))
     return bool(np.abs(hessians - hessians.mT).max() <= 1e-8 * np.abs(hessians).max())
+
+
+def _is_autonomous(ham: Hamiltonian, nodes: np.ndarray, covector: np.ndarray) -> bool:
+    """Whether the coordinate along `covector` has noise, and obeys an equation of its own on and beside `nodes`."""
+    z = evenly(nodes, 10)[1:-1]
+    shifts = 0.2 * norm(nodes[-1] - nodes[0]) * np.random.default_rng(0).normal(size=z.shape) / np.sqrt(ham.dim)
+    shifts -= np.outer(shifts @ covector, covector) / (covector @ covector)
+    both = np.stack([z, z + shifts])
+    drifts = ham.drift(both) @ covector
+    variances = ham.diffusion(both) @ covector @ covector
+    is_same = all(np.ptp(values, axis=0).max() <= 1e-6 * np.abs(values).max() for values in (drifts, variances))
+    return bool(is_same and variances.min() > 0)
 
 
 def _is_brief(link: Link) -> bool:
@@ -141,7 +173,7 @@ def _is_narrow(ham: Hamiltonian, link: Link, guess: Climb) -> bool:
     """Whether the sides of a polygon would step over a part of the action, or over the saddle itself."""
     if link.origin.loop is not None or ham.winding > 1.5:
         return False
-    coarse = projected(ham, resampled(guess.nodes, arclength(guess.nodes), _COARSE), link.normal)
+    coarse = projected(ham, evenly(guess.nodes), link.normal)
     if abs(coarse.action - guess.profile.action) > thresholds.GUESSED_ERROR * guess.profile.action:
         return True
     return link.crest == "saddle" and link.origin.kind != "start" and coarse.slopes[-1] > 0.6 * coarse.slopes.max()
@@ -170,13 +202,30 @@ def _least(ham: Hamiltonian, target: ScaledTarget, link: Link) -> Polygon | None
         if landing := target.project(top, clause, []):
             end = End(target, clause, landing[1])
     polygons = [relax(ham, nodes if len(nodes) >= _COARSE else subdivided(nodes, 8), end) for nodes in guesses]
-    found = [p for p in polygons if p and (end or up_to_target(target, p.nodes[:-1], 0) is None)]
-    return min(found, key=lambda polygon: polygon.action, default=None)
+    found = [polygon for polygon in polygons if polygon]
+    clear = [polygon for polygon in found if end or up_to_target(target, polygon.nodes[:-1], 0) is None]
+    if found and not clear:
+        return _past_target(ham, target, link.ascent)
+    return min(clear, key=lambda polygon: polygon.action, default=None)
+
+
+def _past_target(ham: Hamiltonian, target: ScaledTarget, ascent: np.ndarray) -> Polygon | None:
+    """The least polygon that grazes the target near where `ascent` comes closest to it."""
+    closest = 1 + int(np.argmax(target.depth(ascent[1:-1])))
+    z = ascent[closest]
+    clause = max(target.clauses, key=lambda walls: target.walls.distances(z)[walls].min())
+    landing = target.project(z, clause, [])
+    grazing = z if landing is None else landing[0]
+    parts = [np.vstack([ascent[:closest], grazing]), np.vstack([grazing, ascent[closest + 1 :]])]
+    before, after = (relax(ham, evenly(nodes)) for nodes in parts)
+    if not before:
+        return None
+    return measure(ham, np.vstack([before.nodes, after.nodes[1:]]), before.slack) if after else before
 
 
 def _bent(ham: Hamiltonian, nodes: np.ndarray, bend: np.ndarray) -> np.ndarray:
     """A coarse polygon beside `nodes`, so that it can leave a line of symmetry."""
-    coarse = resampled(nodes, arclength(nodes), _COARSE)
+    coarse = evenly(nodes)
     s = np.linspace(0, 1, _COARSE)[:, None]
     bent = ham.clip(coarse + 4 * s * (1 - s) * norm(nodes[-1] - nodes[0]) * bend)
     return bent if ham.is_defined(bent[1:-1]).all() else coarse

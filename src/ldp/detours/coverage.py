@@ -45,13 +45,16 @@ def covered(result: xr.Dataset, weights: Weights) -> list[Place]:
         return starts + [place for place, is_inside in zip(others, inside, strict=True) if is_inside]
     if "wells" in result.variables:
         centres = skeleton.ham.scaled(result["wells"].values)
-        return _with_shallow(weights, starts + list(dict.fromkeys(well_at(others, z) for z in centres if others)))
+        listed = (_well_at(others, z) for z in centres)
+        return _with_shallow(weights, starts + [place for place in dict.fromkeys(listed) if place])
     least = math.log(thresholds.VISITS / max(result.sizes.get("sample", 0), 2 * thresholds.VISITS))
     return starts + [place for place in others if weights.log_chance[place] >= least]
 
 
-def well_at(places: list[Place], z: np.ndarray) -> Place:
-    return min(places, key=lambda place: float(place.distance(z)))
+def _well_at(places: list[Place], z: np.ndarray) -> Place | None:
+    """The place that a sampler means by `z`, which is only roughly the centre where that is no fixed point."""
+    near = [place for place in places if place.distance(z) <= max(place.core, 0.2 * norm(place.z), 1e-9)]
+    return min(near, key=lambda place: float(place.distance(z)), default=None)
 
 
 def _with_shallow(weights: Weights, places: list[Place]) -> list[Place]:

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ldp.asymptotics.polygon import Slack, arclength, measure, resampled
+from ldp.asymptotics.polygon import Slack, measure
+from ldp.detours.climbs import evenly
 from ldp.detours.entry import up_to_target, within_domain
 from ldp.detours.places import Link, Place, both_ways
 from ldp.detours.rays import Rays
@@ -44,7 +45,7 @@ def wall_links(survey: Survey, well: Place, known: list[Link], *, anyhow: bool =
         link = Link("wall", well, survey.attractors.goal, ascent, wall_normal(survey, ascent[-1]))
         if any(_is_same_wall(survey, link, other) for other in found):
             continue
-        if anyhow or not known or stays_in_basin(survey, well, ascent):
+        if anyhow or survey.ham.dim == 1 or bottom_near_end(survey, ascent) in (well, link.end):
             found.append(link)
         else:
             refusals += 1
@@ -59,12 +60,9 @@ def _is_same_wall(survey: Survey, link: Link, other: Link) -> bool:
     return _wall_at(survey, top) == _wall_at(survey, other.ascent[-1]) and bool(other.progress(top) > 0)
 
 
-def stays_in_basin(survey: Survey, well: Place, ascent: np.ndarray) -> bool:
-    """Whether the flow from near the end of an ascent leads to no other well."""
-    if survey.ham.dim == 1:
-        return True
-    _, place = survey.attractors.destination(resampled(ascent, arclength(ascent), 33)[-2])
-    return place is well or place.kind == "target"
+def bottom_near_end(survey: Survey, ascent: np.ndarray) -> Place:
+    """Where the flow leads from just before the end of an ascent."""
+    return survey.attractors.destination(evenly(ascent)[-2])[1]
 
 
 def wall_normal(survey: Survey, z: np.ndarray) -> np.ndarray:
@@ -97,12 +95,12 @@ def open_links(survey: Survey, well: Place, known: list[Link]) -> list[Link]:
     if len(candidates):
         least = min(candidates, key=lambda k: rays.actions[k, -1])
         link = _open_link(survey, well, rays, least)
-        if survey.ham.dim == 1 or is_soft(rays, least) or not link.is_endless:
+        if survey.ham.dim == 1 or _is_soft(rays, least) or not link.is_endless:
             found.append(link)
     return found
 
 
-def is_soft(rays: Rays, k: int) -> bool:
+def _is_soft(rays: Rays, k: int) -> bool:
     """Whether the pull along a ray weakens, as it does before a plateau."""
     pulls = rays.pulls[k, : rays.counts[k]]
     return bool((pulls < 0.5 * np.maximum.accumulate(pulls)).any())

@@ -3,34 +3,46 @@
 import numpy as np
 
 from ldp.asymptotics.hamiltonian import Hamiltonian
+from ldp.landscape.points import norm
 from ldp.model.crossings import resolved_positions
-from ldp.model.features import narrow_features
+from ldp.model.features import narrow_sheets
 from ldp.model.scanning import at
+from ldp.model.sheets import Sheet
 
-_MOST_FEATURES = 12
+_MOST_SHEETS = 12
+_RESOLVED = 0.05
+"""Trajectories and polygons resolve by themselves a feature wider than this part of its distance, or of the reach."""
 
 
 class Narrows:
-    """The features that are narrow beside the distance `reach`. Ripples without end are left to the rays."""
+    """The features that are narrower than the distance `reach`. Ripples without end are left to the rays."""
 
     def __init__(self, ham: Hamiltonian, reach: float) -> None:
         self.ham = ham
-        features = narrow_features(ham.system, 0.2 * reach * ham.scales)
-        self.features = [feature for feature in features if np.isfinite(feature.extent)][:_MOST_FEATURES]
+        located = [pair for pair in narrow_sheets(ham.system, reach * ham.scales) if np.isfinite(pair[0].extent)]
+        self.sheets = sorted(located, key=lambda pair: self._width(*pair))[:_MOST_SHEETS]
+        self._needs_nodes = any(
+            self._width(sheet, points) < _RESOLVED * max(reach, norm(ham.scaled(points[0])))
+            for sheet, points in self.sheets
+        )
+
+    def _width(self, sheet: Sheet, points: np.ndarray) -> float:
+        """In scaled variables."""
+        return float(1 / np.nan_to_num(norm(sheet.slopes(points) * self.ham.scales)).max())
 
     def probes(self) -> np.ndarray:
         """Points in each feature and on its flanks, from which the flow falls into any well that it makes."""
         found = [np.empty((0, self.ham.dim))]
-        for feature in self.features:
-            seeds = np.vstack([self.ham.system.attractor, feature.points[0]])
-            found += [feature.project(seeds, level) for level in (0.05, 1.0, -1.0)]
+        for sheet, points in self.sheets:
+            seeds = points[[0, -1]]
+            found += [seeds, *(sheet.project(seeds[:1], level) for level in (1.0, -1.0))]
         z = self.ham.scaled(np.vstack(found))
         z = z[np.isfinite(z).all(axis=1)]
         return np.unique(self.ham.clip(z).round(12), axis=0)
 
     def positions(self, nodes: np.ndarray) -> np.ndarray:
         """Each node's index, and the fractional ones that resolve the features between them."""
-        if not self.features or len(nodes) < 2:
+        if not self._needs_nodes or len(nodes) < 2:
             return np.arange(float(len(nodes)))
         return resolved_positions(self.ham.system, self.ham.unscaled(nodes))
 

@@ -54,6 +54,11 @@ class Link:
     is_endless: bool = False
     """Whether paths reach the `end` only at those eps where the time spent on the way to it diverges."""
 
+    @property
+    def is_unbarred(self) -> bool:
+        """Whether it is an open way that goes on for ever, or as far as a reflecting bound."""
+        return self.crest == "open" and (self.end is None or self.end.kind == "runaway")
+
     def progress(self, z: np.ndarray) -> np.ndarray:
         """0 at the origin and 1 on the plane of the crest."""
         first, last = self.ascent[[0, -1]]

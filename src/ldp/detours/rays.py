@@ -14,13 +14,15 @@ from ldp.landscape.roots import solve_each
 from ldp.model.arrays import matvec
 
 _PER_DECADE = 40
+_FLAT = 1e-9
+"""A pull below this part of that at the first node is rounding error on a plateau."""
 _FARTHEST = 1e4
 """Rays end this many times further out than the paths that one in 1e15 takes in a parabolic well."""
 
 
 @dataclass(frozen=True)
 class Rays:
-    """Arrays are (ray, node, ...). The first node is the well, and each ray's `normal` grows along it."""
+    """Arrays are (ray, node, ...). The first node is the well, and each ray's normal grows along it, with unit noise."""
 
     nodes: np.ndarray
     normals: np.ndarray
@@ -38,32 +40,37 @@ class Rays:
 
     @property
     def actions(self) -> np.ndarray:
-        """Roughly the action up to each node, in proportion, from the drift and the motion along the normal."""
-        against = np.maximum(-np.vecdot(self.drifts, self.normals[:, None]), 0)
+        """Roughly the action up to each node, from the drift and the motion along the normal."""
+        return np.cumsum(np.maximum(self._rises(), 0), axis=1)
+
+    def _rises(self) -> np.ndarray:
+        against = -2 * np.vecdot(self.drifts, self.normals[:, None])
         advance = np.vecdot(np.diff(self.nodes, axis=1, prepend=self.nodes[:, :1]), self.normals[:, None])
-        return np.cumsum(np.where(self.usable, against * np.abs(advance), 0), axis=1)
+        return np.where(self.usable, against * np.abs(advance), 0)
 
     @property
     def turns(self) -> np.ndarray:
         """Marks each node that is followed by a change of sign."""
-        inwards = self.pulls > 0
+        inwards = self.pulls >= -_FLAT * np.abs(self.pulls[:, 1:2])
         inwards[:, 0] = True
         moves = np.diff(self.nodes, axis=1).any(axis=-1)
         reaches = np.arange(inwards.shape[1] - 1) < (self.counts - ~self.meets_target)[:, None]
         return (inwards[:, 1:] != inwards[:, :-1]) & reaches & moves
 
     def guesses(self) -> np.ndarray:
-        """Where a fixed point may lie: at changes of sign, the first on each ray foremost, and where the pull sags."""
+        """Where a fixed point may lie: at each ray's first turns and its deepest one, and then where the drift sags."""
         turns = self.turns
-        ray, node = np.nonzero(turns)
+        ranks = np.cumsum(turns, axis=1)
+        depths = np.where(turns, np.cumsum(self._rises(), axis=1)[:, :-1], np.inf)
+        ray, node = np.nonzero(turns & ((ranks <= 4) | (depths == depths.min(axis=1, keepdims=True))))
         before = self.pulls[ray, node]
         part = np.nan_to_num(before / (before - self.pulls[ray, node + 1]), nan=0.5)[:, None]
         crossings = self.nodes[ray, node] * (1 - part) + self.nodes[ray, node + 1] * part
-        order = np.argsort(np.cumsum(turns, axis=1)[ray, node], kind="stable")
+        order = np.lexsort([self.actions[ray, node], ranks[ray, node]])
 
         speeds = np.where(self.usable, norm(self.drifts), np.nan)
         sags = (speeds[:, 1:-1] < speeds[:, :-2]) & (speeds[:, 1:-1] < speeds[:, 2:]) & ~turns[:, 1:] & ~turns[:, :-1]
-        ray, node = np.nonzero(sags)
+        ray, node = np.nonzero(sags & (np.cumsum(sags, axis=1) <= 3) & (ranks[:, 1:] <= 4))
         return np.vstack([crossings[order], self.nodes[ray, node + 1][np.argsort(node, kind="stable")]])
 
     def probes(self) -> np.ndarray:
@@ -86,7 +93,7 @@ def cast(ham: Hamiltonian, target: ScaledTarget, well: Place, reach: float, onwa
     jacobian = -ham.slowest * np.eye(ham.dim) if well.jacobian is None else well.jacobian
     shape = _shape(ham, well)
     precision = np.linalg.inv(shape)
-    lines = _lines(ham, target, well, jacobian, shape, precision, onward)
+    lines = _lines(ham, target, well, jacobian, shape, precision, onward, reach)
     directions = np.stack([lines, -lines], axis=1).reshape(-1, ham.dim)
     normals = directions @ precision
     inverse = np.linalg.inv(jacobian)
@@ -106,6 +113,8 @@ def cast(ham: Hamiltonian, target: ScaledTarget, well: Place, reach: float, onwa
     last = np.argmax(stops, axis=1)
     meets_target = enters[np.arange(len(nodes)), np.minimum(last, len(radii) - 2)] & (last < len(radii) - 1)
     pulls = np.vecdot(drifts, (normals @ inverse)[:, None])
+    noise = np.nan_to_num(ham.diffusion(well.z)) + 1e-3 * ham.slowest * np.eye(ham.dim)
+    normals = normals / np.sqrt(np.vecdot(normals @ noise, normals))[:, None]
     return Rays(nodes, normals, drifts, pulls, last + 1, meets_target, linear_radius)
 
 
@@ -132,6 +141,7 @@ def _lines(
     shape: np.ndarray,
     precision: np.ndarray,
     onward: Sequence[np.ndarray],
+    reach: float,
 ) -> np.ndarray:
     """Unlike directions of one standard deviation each, the most promising first."""
     rates, modes = np.linalg.eig(jacobian)
@@ -139,13 +149,32 @@ def _lines(
     parts = np.stack([slow.real, slow.imag], axis=1).reshape(-1, ham.dim)
     walls = np.nan_to_num(target.walls.slopes(well.z))[:4] @ shape
     drawn = np.random.default_rng(0).normal(size=(6 if well.jacobian is None or not well.z.any() else 2, ham.dim))
-    lines = np.vstack([*onward, walls, parts[:8], drawn @ ham.frame.T, parts[8:], shape])
-    lines = lines[norm(lines) > 0]
-    lines /= np.sqrt(np.vecdot(lines @ precision, lines))[:, None]
-    most = int(np.clip(2e5 / ham.dim**2, 10, 80))
-    lines = lines[: 4 * most]
+    first = _standard(np.vstack([*onward, walls, parts[:4]]), precision)
+    others = _standard(np.vstack([parts[4:], shape]), precision)
+    most = int(np.clip(2e5 / ham.dim**2, 12, 80))
+    if len(first) + len(drawn) + len(others) > most:
+        others = others[np.argsort(_softness(ham, well, jacobian, others, precision, reach), kind="stable")[: 2 * most]]
+    lines = np.vstack([first, others[: most // 2], _standard(drawn @ ham.frame.T, precision), others[most // 2 :]])
     repeated = np.tril(np.abs(lines @ precision @ lines.T) > 1 - 1e-4, -1).any(axis=1)
     return lines[~repeated][:most]
+
+
+def _standard(lines: np.ndarray, precision: np.ndarray) -> np.ndarray:
+    lines = lines[norm(lines) > 0]
+    return lines / np.sqrt(np.vecdot(lines @ precision, lines))[:, None]
+
+
+def _softness(
+    ham: Hamiltonian, well: Place, jacobian: np.ndarray, lines: np.ndarray, precision: np.ndarray, reach: float
+) -> np.ndarray:
+    """For each line, the least radius at which the pull has halved on either side; infinity if it never does."""
+    normals = np.linalg.solve(jacobian.T, (lines @ precision).T).T
+    found = np.full(len(lines), np.inf)
+    for radius in reach * np.geomspace(30, 0.2, 14):
+        for offset in (radius, -radius):
+            pulls = np.vecdot(ham.drift(well.z + offset * lines), normals) / offset
+            found[~(pulls > 0.5)] = radius
+    return found
 
 
 def _radii(

@@ -8,12 +8,13 @@ from numpy.typing import ArrayLike
 
 from ldp.asymptotics.hamiltonian import Hamiltonian, ScaledTarget
 from ldp.detours import thresholds
-from ldp.detours.climbs import Climb, across, climb, of_channel, refined
+from ldp.detours.climbs import Climb, across, climb, evenly, of_channel, refined
 from ldp.detours.entry import up_to_target
-from ldp.detours.links import line, nearest_on_wall, open_links, ridge_links, stays_in_basin, wall_links, wall_normal
+from ldp.detours.links import bottom_near_end, line, nearest_on_wall, open_links, ridge_links, wall_links, wall_normal
 from ldp.detours.places import Link, Place
 from ldp.detours.profiles import Profile, projected
 from ldp.detours.survey import Survey
+from ldp.landscape.points import norm
 from ldp.model.system import System
 from ldp.model.targets import Target
 
@@ -118,20 +119,25 @@ class _Builder:
         return skeleton
 
     def _is_redundant(self, link: Link) -> bool:
-        """Whether the most probable path to a wall leads over one of its well's saddles, which has its own link."""
+        """Whether the most probable path to a wall is that of an earlier link, or leads over one of its saddles."""
         if link.crest != "wall" or self.ham.dim == 1:
             return False
         found = self._climb(link)
-        for other in self._out_of(link.origin):
-            if other.crest == "saddle" and self._climb(other).profile.action < 1.05 * found.profile.action:
-                is_beyond = other.progress(found.nodes[-1]) > 1
-                if is_beyond and (other.end is link.end or not stays_in_basin(self.survey, link.origin, found.nodes)):
+        top = found.nodes[-1]
+        others = self._out_of(link.origin)
+        for other in others[: others.index(link)]:
+            if other.crest == "wall":
+                gaps = norm(evenly(self._climb(other).nodes) - evenly(found.nodes))
+                if gaps.max() < 0.1 * link.origin.distance(top):
                     return True
+            elif other.progress(top) > 1 and self._climb(other).profile.action < 1.05 * found.profile.action:
+                return bottom_near_end(self.survey, found.nodes) is not link.origin or other.end is link.end
         return False
 
     def _may_detour(self) -> bool:
+        """Whether any way out of the attractor leads to a plateau, or to anything but the target."""
         for link in self._out_of(self.home):
-            if link.crest == "open" and link.end and link.end.kind == "runaway":
+            if link.is_unbarred:
                 if _plateau(self._climb(link).profile) is not None:
                     return True
             elif link.end and link.end.kind != "target":
@@ -143,24 +149,26 @@ class _Builder:
         survey = self.survey
         lost = [(z, place) for z, place in survey.strays if place.is_end and place.kind != "target"]
         waiting = [(well.z, well) for well in survey.attractors.wells] + lost
+        ridges = 0
         while True:
             reached = self._reached(firsts)
             wells = [place for place in reached if not place.is_end]
             kinds = {place.kind for place in reached if place.is_end}
             waiting = [(z, place) for z, place in waiting if place not in reached and place.kind not in kinds]
-            if not waiting:
+            if not waiting or ridges == survey.most_wells:
                 break
             gaps = np.array([[well.distance(z) for well in wells] for z, _ in waiting])
             chosen, nearest = np.unravel_index(np.argmin(gaps), gaps.shape)
-            self.links += ridge_links(survey, wells[nearest], *waiting.pop(chosen))
+            found = ridge_links(survey, wells[nearest], *waiting.pop(chosen))
+            self.links += found
+            ridges += bool(found)
         for well in wells:
             if "target" not in {place.kind for place in self._reached([well])} and well in survey.rays:
                 self.links += wall_links(survey, well, self._out_of(well), anyhow=True)[:1]
 
     def _climb(self, link: Link) -> Climb:
         if link not in self.climbs:
-            ascent = self.survey.narrows.resolved(link.ascent)
-            self.climbs[link] = climb(self.ham, self.survey.target, replace(link, ascent=ascent))
+            self.climbs[link] = climb(self.ham, self.survey.target, self.survey.narrows, link)
         return self.climbs[link]
 
     def _descent(self, link: Link) -> Profile | None:
@@ -184,10 +192,9 @@ class _Builder:
     def _edges(self, link: Link) -> list[Edge]:
         """The link's edge. An open way is cut where a plateau begins, which is a place of its own."""
         edge = self._edge(link)
-        is_open = link.crest == "open" and (link.end is None or link.end.kind == "runaway")
-        cut = _plateau(edge.profile) if is_open else None
+        cut = _plateau(edge.profile) if link.is_unbarred else None
         if cut is None:
-            return [replace(edge, end=None) if is_open and self.ham.dim > 1 else edge]
+            return [replace(edge, end=None) if link.is_unbarred and self.ham.dim > 1 else edge]
         plateau = Place("plateau", edge.nodes[cut])
         end = edge.end and Place("runaway", plateau.z)
         return [
@@ -204,7 +211,8 @@ class _Builder:
         start = Place("start", z)
         uphill = []
         for link in self.links:
-            if link.origin is bottom or (bottom.is_end and link.origin.kind == bottom.kind):
+            is_near = link.origin is bottom or (bottom.is_end and link.origin.kind == bottom.kind)
+            if is_near and not self._is_redundant(link):
                 uphill += self._uphill(start, link)
         uphill.sort(key=lambda pair: pair[0].profile.action)
         chord = trajectory[-1] - z

@@ -36,7 +36,7 @@ class Survey:
         self.strays: list[tuple[np.ndarray, Place]] = []
         """Points that flow to a place which may have no saddle before it, and that place."""
         self._roots = ham.origin[None]
-        self._most_wells = int(np.clip(1000 / ham.dim, 3, 32))
+        self.most_wells = int(np.clip(200 / ham.dim, 3, 32))
         self._most_guesses = int(np.clip(2e5 / ham.dim**2, 4, 60))
 
     def explore(self, guesses: np.ndarray, suspects: np.ndarray) -> None:
@@ -50,7 +50,7 @@ class Survey:
         self._search_wells()
 
     def _search_wells(self) -> None:
-        while len(self.rays) < self._most_wells:
+        while len(self.rays) < self.most_wells:
             waiting = [place for place in self.attractors.wells if place not in self.rays]
             if not waiting:
                 return
@@ -58,6 +58,9 @@ class Survey:
 
     def _probe(self, points: np.ndarray, most: int = 3) -> None:
         """Follow the flow from those `points` that lead neither to the target nor to a known well."""
+        jitter = np.random.default_rng(0).normal(size=points.shape) / np.sqrt(self.ham.dim)
+        points = self.ham.clip(points + 1e-5 * norm(points)[:, None] * jitter)  # off any plane of symmetry
+        points = points[points.any(axis=1) & np.isfinite(self.ham.drift(points)).all(axis=1)]
         for _ in range(most):
             points = points[strays(self.ham, points, self.attractors.holds)]
             if not len(points):
@@ -91,11 +94,11 @@ class Survey:
         found = ham.clip(found[~self.attractors.in_target(found)])
         points = [classify(ham, z) for z in found]
         for point in points:
-            if point.is_stable and len(self.attractors.wells) < 2 * self._most_wells:
+            if point.is_stable and len(self.attractors.wells) < 2 * self.most_wells + 8:
                 self.attractors.at_rest(point.z)
         summits = [point.z for point in points if point.unstable > 1]
         for point in points:
-            if not point.is_stable and point.unstable <= 1 and len(self.links) < 6 * self._most_wells:
+            if not point.is_stable and point.unstable <= 1 and len(self.links) < 4 * self.most_wells + 16:
                 self._add_saddle(point.z, 3e-2 if point.degenerate else 1e-3)
         if summits:
             self._probe(np.vstack([self._beside(z) for z in summits[:4]]))
@@ -116,6 +119,8 @@ class Survey:
         right = modes[:, leading].real
         left = np.linalg.pinv(modes)[leading].real
         step = offset * self._nearest_root(z) * right
+        if norm(ham.drift(z + 0.01 * norm(z) * np.outer([1, -1], right))).max() < 1e-9 * ham.slowest * norm(z):
+            return  # a point of a plateau, which a ray will cross
         if is_silent(ham, z, left):
             self._add_absorbing(z, step, left)
             return

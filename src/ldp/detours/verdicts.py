@@ -56,7 +56,7 @@ def judged(result: xr.Dataset, balance: Balance) -> xr.Dataset:
     if not math.isfinite(value):
         return result
     known = covered(result, weights)
-    if _has_missed_all(value, balance):
+    if not is_grid(result) and _has_missed_all(value, balance):
         known = [place for place in known if place not in balance.side_wells]
     whole = weights.log_time_in(known)
     shares = {place: weights.log_time[place] - whole for place in weights.places if place not in known}

@@ -59,7 +59,7 @@ class Weights:
     def _add(self, edge: Edge, ways: int) -> None:
         """A well's mass is shared among its ways out, each of which is one half of a line through it."""
         origin = self._index[edge.origin]
-        share = 0.0 if self.skeleton.ham.dim == 1 or edge.origin.kind != "well" else math.log(2 / ways)
+        share = 0.0 if self.skeleton.ham.dim == 1 or edge.origin.jacobian is None else math.log(2 / ways)
         if edge.end is None or (edge.is_endless and not self._diverges(edge)):
             found = Crossing(-np.inf, _sum(log_masses(edge.profile, self.eps)), -np.inf)
             end = origin

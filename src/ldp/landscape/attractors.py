@@ -41,7 +41,8 @@ def settle(field: Field, guess: np.ndarray) -> np.ndarray:
     for _ in range(80):
         root = newton(field, x)
         if root is not None and stability(field, root):
-            if all(bend(field, root, field, root + part * (x - root)) < 0.2 for part in (0.3, 0.7, 1)):
+            beside = root + 1e-6 * (x - root)  # on a kink, the Jacobian is the mean of its two sides
+            if all(bend(field, beside, field, root + part * (x - root)) < 0.2 for part in (0.3, 0.7, 1)):
                 return root
         elif not field.drift(x).any():
             raise ModelError(

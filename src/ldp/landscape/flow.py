@@ -11,7 +11,7 @@ import numpy as np
 from ldp.landscape.fields import Scaled
 from ldp.landscape.points import norm
 from ldp.landscape.roots import solve_each
-from ldp.landscape.thresholds import AT_REST, BLOW_UP, FAR, FLAT, HOME
+from ldp.landscape.thresholds import AT_REST, BLOW_UP, FAR, FLAT, HOME, LONGEST
 
 _CHECKS = 400
 _STEPS_PER_CHECK = 12
@@ -78,7 +78,7 @@ def follow(field: Scaled, start: np.ndarray, turn: np.ndarray | None = None) -> 
 
     points = [start]
     times = [0.0]
-    stepping = steps(velocity, start, 1e7 / field.slowest, rtol=1e-6, atol=1e-8 * size + 1e-150, jac=slope)
+    stepping = steps(velocity, start, LONGEST / field.slowest, rtol=1e-6, atol=1e-8 * size + 1e-150, jac=slope)
     with np.errstate(all="ignore"):
         for _ in range(_CHECKS + int(6 * min(field.winding, 1e3))):
             for solver in islice(stepping, _STEPS_PER_CHECK):
@@ -123,7 +123,7 @@ def strays(field: Scaled, z: np.ndarray, has_arrived: Callable[[np.ndarray], np.
     for _ in range(150 + int(40 * min(field.winding, 100))):
         arrived = has_arrived(z)
         stray[moving[arrived]] = False
-        going = ~arrived & (norm(z) < 1e3 * size) & (step > 1e-14 / field.slowest) & (step < 1e7 / field.slowest)
+        going = ~arrived & (norm(z) < 1e3 * size) & (step > 1e-14 / field.slowest) & (step < LONGEST / field.slowest)
         if not going.any():
             break
         moving, z, size, step = moving[going], z[going], size[going], step[going]

@@ -12,5 +12,7 @@ AT_REST = 1e-5
 """A trajectory is at rest this close to a stable point, relative to its distance: ten times the solver's tolerance."""
 FAR = 1e6
 """A trajectory has run away once it is this many times further from the attractor than it began."""
+LONGEST = 1e7
+"""A trajectory is followed for at most this many of the attractor's slowest relaxation times."""
 BLOW_UP = 1e8
 """Outward motion at this multiple of the attractor's fastest rate is a runaway, even if it overflows before `FAR`."""
