@@ -65,10 +65,12 @@ class OnWall:
         slopes = self.walls.slopes(z)[self.active]
         if not np.isfinite(slopes).all() or np.linalg.matrix_rank(slopes) < len(slopes):
             return np.full(len(z), np.nan), np.zeros((len(z), 2 * len(z) + 1))
-        along, dual = null_space(slopes).T, np.linalg.pinv(slopes.T)
+        along = null_space(slopes).T
+        dual = np.linalg.pinv(slopes.T)
         bend = np.tensordot(dual @ p, self.walls.bends(z)[self.active], 1)
         values = np.concatenate([along @ p, self.walls.values(z)[self.active[1:]], dual[:1] @ p - spare])
-        by_z, by_p = [-along @ bend, slopes[1:], -dual[:1] @ bend], [along, 0 * slopes[1:], dual[:1]]
+        by_z = [-along @ bend, slopes[1:], -dual[:1] @ bend]
+        by_p = [along, 0 * slopes[1:], dual[:1]]
         return values, np.column_stack([np.vstack(by_z), np.vstack(by_p), -np.eye(len(z))[-1]])
 
 
@@ -92,8 +94,8 @@ def solve(
     """The orbit near `polynomial` that leaves the attractor along z = S p, and the spare unknown. None if Newton fails.
 
     The time between each two pinned nodes is free, so that a kink always falls on a node. `sizes` are those of the
-    components, and `distance` is about how far off the guess is, relative to them. An iteration
-    costs O(steps * dim^3).
+    components, and `distance` is about how far off the guess is, relative to them. An iteration costs
+    O(steps * dim^3).
     """
     last = distance
     for iteration in range(45):
@@ -109,10 +111,8 @@ def solve(
             if np.isfinite(ham.field(polynomial.stages + part * stages)).all():
                 break
         times = np.concatenate([[0], np.cumsum(polynomial.steps * np.exp(part * stretches))])
-        polynomial, spare = (
-            PiecewisePolynomial(times, polynomial.nodes + part * nodes, polynomial.stages + part * stages),
-            spare + part * change,
-        )
+        polynomial = PiecewisePolynomial(times, polynomial.nodes + part * nodes, polynomial.stages + part * stages)
+        spare += part * change
         # Slow convergence means a degenerate minimum. Small cycles mean a feature that only a finer mesh resolves.
         if length < 1e-6 or last / 2 < length < 1e-4 or (iteration >= 8 and last <= length < 1e-2):
             return polynomial, spare
@@ -129,55 +129,87 @@ def _newton_step(
     stiffness: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, float] | None:
     """Changes of the nodes, the stages, the logarithms of the steps, and the spare unknown."""
-    n, d, count = ham.dim, 2 * ham.dim, len(polynomial.stages)
+    d = 2 * ham.dim
+    count = len(polynomial.stages)
     chunks = np.array_split(np.arange(count), min(count, 1 + count * (GAUSS.stages * d) ** 2 // 2_000_000))
     local = np.concatenate([_condensed(ham, polynomial, k, ending.leak, spare, stiffness) for k in chunks])
     if not np.isfinite(local).all():
         return None
-    across = np.tensordot(local, _TO_END, (1, 0))
-    keep = 1 - _TO_END.sum()
-    mismatch = keep * polynomial.nodes[:-1] + _TO_END @ polynomial.stages - polynomial.nodes[1:] + across[..., -1]
-    marks = sorted(pins)
-    phases = (
-        np.array([(first <= np.arange(count)) & (np.arange(count) < second) for first, second in pairwise(marks)])
-        .reshape(-1, count)
-        .T
-    )
 
-    start = np.hstack([np.eye(n), -ham.covariance])
-    values, slopes = ending.conditions(polynomial.nodes[-1, :n], polynomial.nodes[-1, n:], spare)
-    heights, normals = zip(*(pins[k](polynomial.nodes[k, :n]) for k in marks), strict=True)
-    width, columns = d * (count + 1), np.arange(count)[:, None] + [0, 1]
-    pairs = np.stack([-across[..., :d] - keep * np.eye(d), np.broadcast_to(np.eye(d), (count, d, d))], axis=1)
-    chain = sparse.bsr_array((pairs.reshape(-1, d, d), columns.ravel(), 2 * np.arange(count + 1)), (d * count, width))
-    pinned = np.zeros((len(marks), count + 1, d))
-    pinned[np.arange(len(marks)), marks, :n] = normals
-    ends = np.zeros((2, n, width))
-    ends[0, :, :d], ends[1, :, -d:] = start, slopes[:, :d]
-    free = np.concatenate([across[..., d, None] * phases[:, None, :], across[..., d + 1, None]], axis=-1)
-    others = np.zeros((d + len(marks), len(marks)))
-    others[n:d, -1] = slopes[:, -1]
-    rows = np.vstack([*ends, pinned.reshape(len(marks), -1)])
-    matrix = sparse.block_array([[chain, -free.reshape(d * count, -1)], [rows, others]], format="csc")
+    # The unknowns are the nodes, one stretch for all the steps between each two pins, and `spare`.
+    stretched = np.zeros((count, len(pins) - 1))
+    for phase, (first, second) in enumerate(pairwise(sorted(pins))):
+        stretched[first:second, phase] = 1
+    continuity, mismatch = _continuity(polynomial, local, stretched)
+    conditions, violation = _conditions(ham, polynomial, ending, spare, pins)
+    matrix = sparse.vstack([continuity, sparse.csr_array(conditions)], format="csc")
     matrix.eliminate_zeros()
-    right = np.concatenate([mismatch.ravel(), -start @ polynomial.nodes[0], -values, -np.array(heights)])
     try:
-        solution = splu(matrix, permc_spec="NATURAL").solve(right)
+        solution = splu(matrix, permc_spec="NATURAL").solve(np.concatenate([mismatch, -violation]))
     except RuntimeError:  # exactly singular
         return None
-    nodes, stretches, change = solution[:width].reshape(-1, d), phases @ solution[width:-1], solution[-1]
-    causes = np.column_stack([nodes[:-1], stretches, np.full(count, change), np.ones(count)])
-    stages = (local @ causes[:, None, :, None])[..., 0]
-    return (nodes, stages, stretches, change) if np.isfinite(solution).all() else None
+    if not np.isfinite(solution).all():
+        return None
+
+    nodes = solution[: polynomial.nodes.size].reshape(-1, d)
+    stretches = stretched @ solution[polynomial.nodes.size : -1]
+    change = solution[-1]
+    inputs = np.column_stack([nodes[:-1], stretches, np.full(count, change), np.ones(count)])
+    stages = (local @ inputs[:, None, :, None])[..., 0]
+    return nodes, stages, stretches, change
+
+
+def _continuity(
+    polynomial: PiecewisePolynomial, local: np.ndarray, stretched: np.ndarray
+) -> tuple[sparse.csr_array, np.ndarray]:
+    """The linearised equations that make each step end on the next node, and their right-hand side."""
+    count, _, d = polynomial.stages.shape
+    from_node = 1 - _TO_END.sum()
+    at_end = np.tensordot(local, _TO_END, (1, 0))
+    by_node, by_stretch, by_spare, by_itself = np.split(at_end, [d, d + 1, d + 2], axis=-1)
+    ends = from_node * polynomial.nodes[:-1] + _TO_END @ polynomial.stages + by_itself[..., 0]
+
+    identities = np.broadcast_to(np.eye(d), (count, d, d))
+    entries = np.dstack([-by_node - from_node * identities, identities, -by_stretch * stretched[:, None], -by_spare])
+    width = polynomial.nodes.size + stretched.shape[1] + 1
+    columns = np.empty(entries.shape, dtype=int)
+    columns[..., : 2 * d] = d * np.arange(count)[:, None, None] + np.arange(2 * d)
+    columns[..., 2 * d :] = np.arange(polynomial.nodes.size, width)
+    row_starts = entries.shape[-1] * np.arange(count * d + 1)
+    matrix = sparse.csr_array((entries.ravel(), columns.ravel(), row_starts), (count * d, width))
+    return matrix, (ends - polynomial.nodes[1:]).ravel()
+
+
+def _conditions(
+    ham: Hamiltonian, polynomial: PiecewisePolynomial, ending: Ending, spare: float, pins: dict[int, Pin]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The derivatives of the conditions at the start, at the end and at the pins, and their present values."""
+    n = ham.dim
+    d = 2 * n
+    nodes = polynomial.nodes
+    rows = np.zeros((d + len(pins), nodes.size + len(pins)))
+    values = np.empty(len(rows))
+
+    rows[:n, :d] = np.hstack([np.eye(n), -ham.covariance])
+    values[:n] = rows[:n, :d] @ nodes[0]
+    values[n:d], slopes = ending.conditions(nodes[-1, :n], nodes[-1, n:], spare)
+    rows[n:d, nodes.size - d : nodes.size] = slopes[:, :d]
+    rows[n:d, -1] = slopes[:, -1]
+    for row, node in enumerate(sorted(pins), d):
+        values[row], rows[row, node * d : node * d + n] = pins[node](nodes[node, :n])
+    return rows, values
 
 
 def _condensed(
     ham: Hamiltonian, polynomial: PiecewisePolynomial, k: np.ndarray, leak: float, spare: float, stiffness: np.ndarray
 ) -> np.ndarray:
     """How the stages of the steps `k` change with the first node, the step's length and `spare`; and by themselves."""
-    n, d, s = ham.dim, 2 * ham.dim, GAUSS.stages
-    y, rule = polynomial.stages[k], polynomial.steps[k, None, None] * GAUSS.matrix
-    z, p = y[..., :n], y[..., n:]
+    n = ham.dim
+    d = 2 * n
+    s = GAUSS.stages
+    y = polynomial.stages[k]
+    rule = polynomial.steps[k, None, None] * GAUSS.matrix
+    z, p = np.split(y, 2, axis=-1)
     h_px, h_xx = ham.second(z, p)
     slope = np.block(
         [[h_px, ham.diffusion(z)], [np.diag(stiffness) - h_xx, leak * spare * np.eye(n) - h_px.swapaxes(-1, -2)]]

@@ -10,10 +10,12 @@ class Rule:
     """Collocation at the `points` of [0, 1]."""
 
     def __init__(self, roots: np.ndarray) -> None:
-        self.points, self.stages = (roots + 1) / 2, len(roots)
+        self.points = (roots + 1) / 2
+        self.stages = len(roots)
         self.to_legendre = np.linalg.inv(legendre.legvander(roots, self.stages - 1))
         integrals = legendre.legint(self.to_legendre, lbnd=-1) / 2
-        self.matrix, self.weights = legendre.legval(roots, integrals).T, legendre.legval(1.0, integrals)
+        self.matrix = legendre.legval(roots, integrals).T
+        self.weights = legendre.legval(1.0, integrals)
 
     def basis(self, parts: np.ndarray) -> np.ndarray:
         """Weights that interpolate the stage values at these parts of the step."""

@@ -7,7 +7,8 @@ import numpy as np
 from ldp.asymptotics.boundary_value import AtSaddle, OnWall
 from ldp.asymptotics.collocation import GAUSS
 from ldp.asymptotics.hamiltonian import Hamiltonian
-from ldp.asymptotics.orbit import Orbit, closeness
+from ldp.asymptotics.mesh import closeness
+from ldp.asymptotics.orbit import Orbit
 from ldp.asymptotics.prefactor import tangents, wall_hessian
 from ldp.asymptotics.riccati import Sweep, hessian, sweep
 from ldp.landscape.points import norm
@@ -47,8 +48,11 @@ def _on_wall(
     """det h* exp(2 I) stays finite where H does not, as a determinant with rows from P along the wall and X across."""
     if not (forward := sweep(ham, orbit, plane, 0, len(orbit.costs), 10 * tolerance)):
         return None
-    (z, p), frame, plane = orbit.polynomial.nodes[-1].reshape(2, -1), ham.frame, forward.planes[-1]
-    slope, bend = frame.T @ wall.walls.slopes(z)[wall.active[0]], frame.T @ wall.walls.bends(z)[wall.active[0]] @ frame
+    z, p = orbit.polynomial.nodes[-1].reshape(2, -1)
+    frame = ham.frame
+    plane = forward.planes[-1]
+    slope = frame.T @ wall.walls.slopes(z)[wall.active[0]]
+    bend = frame.T @ wall.walls.bends(z)[wall.active[0]] @ frame
     normal = slope / norm(slope)
     rows = np.vstack([tangents(normal).T @ (np.eye(ham.dim) + 1j * plane - orbit.spare * bend @ plane), normal @ plane])
     curvatures = np.linalg.eigvalsh(wall_hessian(hessian(plane), frame.T @ p, slope, bend))
@@ -71,7 +75,10 @@ def _at_saddle(
     with W the action still to pay, and B = sqrt(eps / (4 pi W)) next to the separatrix. The Hessian of -W obeys the
     same Riccati equation, stably backwards, so the two sweeps meet where the path is busiest.
     """
-    n, frame, polynomial, last = ham.dim, ham.frame, orbit.polynomial, len(orbit.costs)
+    n = ham.dim
+    frame = ham.frame
+    polynomial = orbit.polynomial
+    last = len(orbit.costs)
     rate = float(np.linalg.eigvals(ham.jacobian(ending.saddle)).real.max())
     power = ham.power(polynomial.nodes[:, :n], polynomial.nodes[:, n:])
     meeting = max((k for k in range(1, last) if k not in orbit.kinks), key=lambda k: power[k])
@@ -115,7 +122,8 @@ def _defect(plane: np.ndarray, velocity: np.ndarray, force: np.ndarray) -> float
 
 def hessians(ham: Hamiltonian, orbit: Orbit, forward: Sweep) -> np.ndarray:
     """H at every node, in the variables z. It is held at its value 0.3 % short of a saddle, for the rest of the way."""
-    planes, done = forward.planes, len(forward.planes) - 1
+    planes = forward.planes
+    done = len(planes) - 1
     stop = int(np.searchsorted(np.cumsum(orbit.costs), (1 - 1e-5) * orbit.action))
     if stop > done and (rest := sweep(ham, orbit, planes[-1], done, stop, 3e-4)):
         planes = np.concatenate([planes, rest.planes[1:]])

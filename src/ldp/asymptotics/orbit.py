@@ -1,22 +1,19 @@
-"""From a rough polygon to an accurate orbit: tails towards the fixed points, a mesh that adapts, nodes on the kinks."""
+"""From a rough polygon to an accurate orbit, on a mesh that adapts."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.interpolate import PchipInterpolator
-from scipy.linalg import expm
 
 from ldp.asymptotics.boundary_value import AtPoint, AtSaddle, Ending, OnWall, Pin, solve
 from ldp.asymptotics.collocation import GAUSS, PiecewisePolynomial, stage_times
 from ldp.asymptotics.hamiltonian import Hamiltonian, Surfaces
+from ldp.asymptotics.mesh import Guess, component_sizes, graded, on_kinks, split, with_tails
 from ldp.asymptotics.polygon import Polygon, signature
 from ldp.asymptotics.thresholds import MESH_TOLERANCES
 from ldp.landscape.basins import along_edge, first_outside
 from ldp.landscape.flow import settled
 from ldp.landscape.points import norm
-
-Guess = Callable[[np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -61,13 +58,14 @@ def step_costs(ham: Hamiltonian, polynomial: PiecewisePolynomial) -> np.ndarray:
 
 def kink_nodes(ham: Hamiltonian, polynomial: PiecewisePolynomial) -> dict[int, int]:
     """For each node of a finished orbit that lies on a kink, which kink that is."""
-    sizes = _sizes(polynomial.nodes, step_costs(ham, polynomial).sum())
-    return _on_kinks(ham, polynomial, polynomial.times, sizes)[1]
+    sizes = component_sizes(polynomial.nodes, step_costs(ham, polynomial).sum())
+    return on_kinks(ham, polynomial, polynomial.times, sizes)[1]
 
 
 def from_polygon(ham: Hamiltonian, polygon: Polygon, ending: Ending, tolerance: float) -> Orbit | None:
     """The orbit that `polygon` approximates, or None if Newton's method does not find it."""
-    times, values = np.cumsum(polygon.times) - polygon.times / 2, np.hstack([polygon.middles, polygon.momenta])
+    times = np.cumsum(polygon.times) - polygon.times / 2
+    values = np.hstack([polygon.middles, polygon.momenta])
     if not isinstance(ending, AtSaddle):
         times = np.append(times, polygon.times.sum())
         values = np.vstack([values, np.concatenate([polygon.nodes[-1], polygon.momenta[-1]])])
@@ -103,7 +101,7 @@ def onto_cycle(ham: Hamiltonian, polygon: Polygon, tolerance: float) -> Orbit | 
 
 def refined(ham: Hamiltonian, orbit: Orbit, tolerance: float) -> Orbit | None:
     """The same orbit with every step at least halved, so that the change measures the error, and longer tails."""
-    mesh = _split(ham, orbit.polynomial, orbit.action, tolerance, fewest=2)
+    mesh = split(ham, orbit.polynomial, orbit.action, tolerance, fewest=2)
     return _adapted(ham, orbit.polynomial, mesh, orbit.ending, orbit.spare, orbit.action, tolerance)
 
 
@@ -115,7 +113,7 @@ def with_nodes(ham: Hamiltonian, orbit: Orbit, times: np.ndarray) -> Orbit | Non
 
 def nudged(ham: Hamiltonian, orbit: Orbit, ending: Ending) -> Orbit | None:
     """The orbit of a slightly changed system, on the same mesh, so that differences between the two are smooth."""
-    sizes = _sizes(orbit.polynomial.nodes, orbit.action)
+    sizes = component_sizes(orbit.polynomial.nodes, orbit.action)
     pins = _pins(ham, orbit.polynomial, ending, orbit.kinks)
     solved = solve(ham, orbit.polynomial, ending, orbit.spare, pins, sizes, 1e-4)
     if not solved:
@@ -129,14 +127,10 @@ def slower(ham: Hamiltonian, orbit: Orbit, tolerance: float) -> Orbit | None:
     polynomial = orbit.polynomial
     climbed = polynomial.times[np.searchsorted(np.cumsum(orbit.costs), 0.9 * orbit.action)]
     knee = (climbed + polynomial.times[-1]) / 2
-    old, new = [0, knee, polynomial.times[-1]], [0, knee, knee + 5 * (polynomial.times[-1] - knee)]
+    old = [0, knee, polynomial.times[-1]]
+    new = [0, knee, knee + 5 * (polynomial.times[-1] - knee)]
     mesh = np.union1d(np.interp(polynomial.times, old, new), np.linspace(knee, new[-1], 5)[1:-1])
     return _adapted(ham, lambda t: polynomial(np.interp(t, new, old)), mesh, orbit.ending, 0.0, orbit.action, tolerance)
-
-
-def closeness(tolerance: float) -> float:
-    """How near a fixed point a tail ends, as a fraction of the path's size. The prefactor is off by about as much."""
-    return 7e-3 * tolerance ** (5 / 6)
 
 
 def _adapted(
@@ -151,11 +145,11 @@ def _adapted(
     """Solve, lengthen the tails, divide the rough steps and move nodes onto the kinks, until none of them is needed."""
     most_nodes = max(300, min(8000, 2_000_000 // ham.dim**2))
     for attempt in range(12):
-        sizes = _sizes(guess(mesh), action)
+        sizes = component_sizes(guess(mesh), action)
         distance = MESH_TOLERANCES[0] if isinstance(guess, PiecewisePolynomial) else 0.1
-        guess, mesh = _with_tails(ham, guess, mesh, ending, sizes, closeness(tolerance))
-        mesh, kinks = _on_kinks(ham, guess, mesh, sizes)
-        mesh, kinks = _graded(ham, guess, mesh, ending, kinks)
+        guess, mesh = with_tails(ham, guess, mesh, ending, sizes, tolerance)
+        mesh, kinks = on_kinks(ham, guess, mesh, sizes)
+        mesh, kinks = graded(ham, guess, mesh, ending, kinks)
         if len(mesh) > most_nodes:
             return None
         first = PiecewisePolynomial(mesh - mesh[0], guess(mesh), guess(stage_times(mesh)))
@@ -169,10 +163,10 @@ def _adapted(
             return None
 
         guess = polynomial
-        mesh = _split(ham, polynomial, action, tolerance)
-        _, wanted = _with_tails(ham, polynomial, mesh, ending, sizes, closeness(tolerance))
+        mesh = split(ham, polynomial, action, tolerance)
+        _, wanted = with_tails(ham, polynomial, mesh, ending, sizes, tolerance)
         has_met_kinks = attempt > 0 or not ham.kinks.count
-        if len(wanted) == len(polynomial.times) and has_met_kinks and _on_kinks(ham, guess, mesh, sizes)[1] == kinks:
+        if len(wanted) == len(polynomial.times) and has_met_kinks and on_kinks(ham, guess, mesh, sizes)[1] == kinks:
             return orbit
     return None
 
@@ -187,108 +181,6 @@ def _pins(ham: Hamiltonian, polynomial: PiecewisePolynomial, ending: Ending, kin
         busiest = int(np.argmax(ham.power(z, p)))
         pins[busiest] = _plane(z[busiest], p[busiest])
     return pins
-
-
-def _sizes(y: np.ndarray, action: float) -> np.ndarray:
-    return np.maximum(np.abs(y).max(axis=0), 0.1 * np.sqrt(2 * action))
-
-
-def _split(
-    ham: Hamiltonian, polynomial: PiecewisePolynomial, action: float, tolerance: float, fewest: int = 1
-) -> np.ndarray:
-    """The mesh with its rough steps divided. On the way into a saddle the momentum must stay accurate as it shrinks."""
-    n, sizes = ham.dim, _sizes(polynomial.nodes, action)
-    roughness = polynomial.roughness() / sizes
-    momentum = np.abs(polynomial.stages[..., n:] / sizes[n:]).max(axis=(1, 2))
-    remaining = np.maximum.accumulate(momentum[::-1])[::-1]
-    roughness[:, n:] /= np.clip(3 * remaining, closeness(tolerance), 1)[:, None]
-    parts = np.clip(np.ceil((roughness.max(axis=1) / tolerance) ** 0.2), fewest, 6).astype(int)
-    pieces = [
-        start + step * np.arange(k) / k
-        for start, step, k in zip(polynomial.times, polynomial.steps, parts, strict=False)
-    ]
-    return np.concatenate([*pieces, polynomial.times[-1:]])
-
-
-def _with_tails(
-    ham: Hamiltonian, guess: Guess, mesh: np.ndarray, ending: Ending, sizes: np.ndarray, close: float
-) -> tuple[Guess, np.ndarray]:
-    """The guess, continued by the linearised equations until it is `close` to the fixed points at its ends."""
-    n, eye = ham.dim, np.eye(ham.dim)
-    first, last = guess(mesh[[0, -1]])[:, :n]
-    momentum = np.linalg.solve(ham.covariance + 1e-6 * eye, first)
-    lift = np.vstack([ham.covariance, eye])
-    before, early = _tail(ham.linear.T, momentum, lift, first / sizes[:n], mesh[1] - mesh[0], sizes, close)
-    after, late = np.empty(0), early
-    if isinstance(ending, AtSaddle):
-        closing = ham.jacobian(ending.saddle) + ham.diffusion(ending.saddle) @ ending.hessian
-        offset, lift = last - ending.saddle, np.vstack([eye, ending.hessian])
-        after, late = _tail(closing, offset, lift, offset / sizes[:n], mesh[-1] - mesh[-2], sizes, close)
-
-    def longer(t: np.ndarray) -> np.ndarray:
-        y = guess(np.clip(t, mesh[0], mesh[-1]))
-        if len(before):
-            y[t < mesh[0]] = early(mesh[0] - t[t < mesh[0]])
-        if isinstance(ending, AtSaddle) and len(after):
-            y[t > mesh[-1]] = late(t[t > mesh[-1]] - mesh[-1]) + np.pad(ending.saddle, (0, n))
-        return y
-
-    return longer, np.concatenate([mesh[0] - before[::-1], mesh, mesh[-1] + after])
-
-
-def _tail(
-    matrix: np.ndarray, u: np.ndarray, lift: np.ndarray, gap: np.ndarray, step: float, sizes: np.ndarray, close: float
-) -> tuple[np.ndarray, Guess]:
-    """Mesh times along y = lift exp(matrix t) u until that is well within `close`, and y(t); none if `gap` is."""
-    rates = np.linalg.eigvals(matrix)
-    longest = 2.5 / np.abs(rates[np.argmax(rates.real)])
-    times, states = [0.0], [u]
-    while np.abs(gap).max() > close * (1 if len(times) == 1 else 0.3) and len(times) < 4000:
-        if step != longest or len(times) == 1:
-            step = min(1.5 * step, longest)
-            advance = expm(matrix * step / 4)
-        for _ in range(4):
-            states.append(advance @ states[-1])
-        times.append(times[-1] + step)
-        gap = (lift @ states[-1] / sizes)[: len(u)]
-    fine = np.interp(np.arange(len(states)) / 4, np.arange(len(times)), times)
-    return np.array(times[1:]), lambda t: PchipInterpolator(fine, np.array(states) @ lift.T)(t)
-
-
-def _on_kinks(ham: Hamiltonian, guess: Guess, mesh: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, dict[int, int]]:
-    """The mesh with a node moved onto each crossing of a kink, and which kink lies at which node."""
-    if not ham.kinks.count:
-        return mesh, {}
-    t = stage_times(mesh).ravel()
-    y = guess(t)
-    distances, busy = ham.kinks.distances(y[:, : ham.dim]), np.abs(y / sizes)[:, ham.dim :].max(axis=1) > 1e-4
-    clear = np.abs(np.diff(distances, axis=0)) > 1e-9 * norm(sizes)
-    crossings: dict[float, int] = {}
-    for i, k in zip(*np.nonzero((distances[1:] * distances[:-1] < 0) & clear & busy[1:, None]), strict=True):
-        time = t[i] + (t[i + 1] - t[i]) * distances[i, k] / (distances[i, k] - distances[i + 1, k])
-        if any(abs(time - other) < 1e-6 * (t[i + 1] - t[i]) for other in crossings):
-            continue  # the same surface, written in two ways
-        nearest = np.argmin(np.abs(mesh - time))
-        movable = 0 < nearest < len(mesh) - 1 and mesh[nearest] not in crossings
-        mesh, crossings[time] = np.sort(np.append(np.delete(mesh, [nearest] if movable else []), time)), int(k)
-    return mesh, {int(np.searchsorted(mesh, time)): k for time, k in crossings.items()}
-
-
-def _graded(
-    ham: Hamiltonian, guess: Guess, mesh: np.ndarray, ending: Ending, kinks: dict[int, int]
-) -> tuple[np.ndarray, dict[int, int]]:
-    """Steps that shrink towards each wall and kink, where the fast modes of a stiff system make boundary layers."""
-    added = []
-    on_wall = [len(mesh) - 1] if isinstance(ending, OnWall) else []
-    for node in [*kinks, *on_wall]:
-        fastest = np.abs(np.linalg.eigvals(ham.jacobian(guess(mesh[[node]])[0, : ham.dim]))).max()
-        for neighbour in {node - 1, min(node + 1, len(mesh) - 1)}:
-            step = mesh[neighbour] - mesh[node]
-            while abs(step) * fastest > 4:
-                step /= 3
-                added.append(mesh[node] + step)
-    finer = np.sort(np.append(mesh, added))
-    return finer, {int(np.searchsorted(finer, mesh[node])): k for node, k in kinks.items()}
 
 
 def _pin(surfaces: Surfaces, index: int) -> Pin:

@@ -35,7 +35,8 @@ def tangents(normal: np.ndarray) -> np.ndarray:
 
 def wall_hessian(hessian: np.ndarray, momentum: np.ndarray, slope: np.ndarray, bend: np.ndarray) -> np.ndarray:
     """h*, the tangential block of H - k Hess g, for the wall g = 0 with grad g = `slope` and Hess g = `bend`."""
-    k, plane = momentum @ slope / (slope @ slope), tangents(slope)
+    k = momentum @ slope / (slope @ slope)
+    plane = tangents(slope)
     return plane.T @ (hessian - k * bend) @ plane
 
 

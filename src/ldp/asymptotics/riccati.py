@@ -43,36 +43,68 @@ def sweep(ham: Hamiltonian, orbit: Orbit, plane: np.ndarray, first: int, last: i
 
     Radau steps of order 9 divide the orbit's own. Each costs O(dim^3), however stiff the system.
     """
-    sense, equation = (1 if last >= first else -1), _Equation(ham)
-    planes, logs = [plane], [0j]
-    step, slope, budget = np.inf, np.zeros_like(plane), _MOST_STEPS
+    sense = 1 if last >= first else -1
+    stepper = _Stepper(ham, plane, tolerance)
+    planes = [plane]
+    logs = [0j]
     for node in range(first, last, sense):
-        k, log = min(node, node + sense), logs[-1]
-        duration, done = orbit.polynomial.steps[k], 0.0
-        while done < 1 - 1e-12:
-            part = (1 - done) / np.ceil((1 - done) * duration / step + 1e-12)
-            parts = np.minimum(done + part * RADAU.points, 1 - 1e-5 * (node + sense in orbit.kinks))
-            y = GAUSS.basis(parts if sense > 0 else 1 - parts) @ orbit.polynomial.stages[k]
-            dt = sense * part * duration
-            stages, change = equation.step(y, plane, slope, dt)
-            error = np.abs(np.tensordot(RADAU.to_legendre[-1], stages, 1)).max() / tolerance
-            if error <= 1:
-                plane, slope, log, done = stages[-1], (stages[-1] - stages[-2]) / dt, log + change, done + part
-                slope = slope / (1 - RADAU.points[-2])
-            step = abs(dt) * (np.clip(0.85 * error**-0.25, 0.2, 4) if np.isfinite(error) else 0.4)
-            if (budget := budget - 1) < 0 or part < 1e-12:
-                return None
-        if node + sense in orbit.kinks and (sense > 0 or node + sense != last):
-            growth = np.eye(ham.dim) + sense * _jump(ham, orbit, node + sense) @ plane
-            plane, log = plane @ np.linalg.inv(growth), log + np.log(np.linalg.det(growth))
-        planes.append(plane)
-        logs.append(log)
+        reached = node + sense
+        if not stepper.advance(orbit, node, reached):
+            return None
+        if reached in orbit.kinks and (sense > 0 or reached != last):
+            stepper.jump(sense * _jump(ham, orbit, reached))
+        planes.append(stepper.plane)
+        logs.append(stepper.log)
     return Sweep(np.array(planes), np.array(logs))
+
+
+class _Stepper:
+    """G and the logarithm so far, with the length of the next Radau step and the slope that predicts its stages."""
+
+    def __init__(self, ham: Hamiltonian, plane: np.ndarray, tolerance: float) -> None:
+        self.plane = plane
+        self.log = 0j
+        self._equation = _Equation(ham)
+        self._tolerance = tolerance
+        self._step = np.inf
+        self._slope = np.zeros_like(plane)
+        self._steps_left = _MOST_STEPS
+
+    def advance(self, orbit: Orbit, node: int, reached: int) -> bool:
+        """Cross the orbit's step between two neighbouring nodes, and say whether that succeeded."""
+        k = min(node, reached)
+        duration = orbit.polynomial.steps[k]
+        stop = 1 - 1e-5 if reached in orbit.kinks else 1.0  # the equation must be that of this side
+        done = 0.0
+        while done < 1 - 1e-12:
+            part = (1 - done) / np.ceil((1 - done) * duration / self._step + 1e-12)
+            parts = np.minimum(done + part * RADAU.points, stop)
+            y = GAUSS.basis(parts if reached > node else 1 - parts) @ orbit.polynomial.stages[k]
+            dt = (reached - node) * part * duration
+            stages, change = self._equation.step(y, self.plane, self._slope, dt)
+            error = np.abs(stages.T @ RADAU.to_legendre[-1]).max() / self._tolerance
+            if error <= 1:
+                self.plane = stages[-1]
+                self.log += change
+                self._slope = (stages[-1] - stages[-2]) / (dt * (1 - RADAU.points[-2]))
+                done += part
+            self._step = abs(dt) * (min(max(0.85 * error**-0.25, 0.2), 4) if np.isfinite(error) else 0.4)
+            self._steps_left -= 1
+            if self._steps_left < 0 or part < 1e-12:
+                return False
+        return True
+
+    def jump(self, change: np.ndarray) -> None:
+        """Add `change` to H."""
+        growth = np.eye(len(change)) + change @ self.plane
+        self.plane = self.plane @ np.linalg.inv(growth)
+        self.log += np.log(np.linalg.det(growth))
 
 
 def sides(ham: Hamiltonian, y: np.ndarray, kink: int) -> tuple[np.ndarray, np.ndarray]:
     """Hamilton's equations just below and just above a kink that `y` lies on or next to, and the kink's normal."""
-    z, n = y[: ham.dim], ham.dim
+    n = ham.dim
+    z = y[:n]
     slope = ham.kinks.slopes(z)[kink]
     normal = slope / norm(slope)
     offsets = np.array([-1e-8, 1e-8]) * norm(y) - ham.kinks.distances(z)[kink]
@@ -90,17 +122,23 @@ class _Equation:
     """dG/dt = A G + G A^T + a + G C G, with A = h_px + i a and C = h_xx + i (h_px + h_xp) - a."""
 
     def __init__(self, ham: Hamiltonian) -> None:
-        self.ham, self.frame, self.inverse = ham, ham.frame, np.linalg.inv(ham.frame)
+        self.ham = ham
+        self.frame = ham.frame
+        self.inverse = np.linalg.inv(ham.frame)
         self.jitter = 1e-4 * np.random.default_rng(0).normal(size=self.frame.shape) / ham.dim
 
     def step(self, y: np.ndarray, plane: np.ndarray, slope: np.ndarray, dt: float) -> tuple[np.ndarray, complex]:
         """G at the stages, where the orbit is at `y`, and the change of the logarithm. NaN if Newton's method fails."""
-        ham, frame, inverse = self.ham, self.frame, self.inverse
-        z, p = y[:, : ham.dim], y[:, ham.dim :]
+        ham = self.ham
+        z = y[:, : ham.dim]
+        p = y[:, ham.dim :]
         h_px, h_xx = ham.second(z, p)
-        h_px, a = inverse @ h_px @ frame, inverse @ ham.diffusion(z) @ inverse.T
-        linear, quadratic = h_px + 1j * a, frame.T @ h_xx @ frame + 1j * (h_px + h_px.swapaxes(1, 2)) - a
-        stages, last = plane + dt * RADAU.points[:, None, None] * slope, np.inf
+        h_px = self.inverse @ h_px @ self.frame
+        a = self.inverse @ ham.diffusion(z) @ self.inverse.T
+        linear = h_px + 1j * a
+        quadratic = self.frame.T @ h_xx @ self.frame + 1j * (h_px + h_px.mT) - a
+        stages = plane + dt * RADAU.points[:, None, None] * slope
+        last = np.inf
         for iteration in range(20):
             feedback = stages @ quadratic
             if not np.isfinite(feedback).all():
@@ -115,7 +153,8 @@ class _Equation:
             residual = plane - stages + dt * _mix(RADAU.matrix, half + half.swapaxes(1, 2) + a)
             change = modes @ (duals @ _mix(_INVERSE_RULE_MODES, residual) @ duals.T / divisor) @ modes.T
             change = _mix(_RULE_MODES, change + change.swapaxes(1, 2)) / 2
-            stages, size = stages + change, np.abs(change).max()
+            stages = stages + change
+            size = np.abs(change).max()
             if size < enough or last < size < 1e-10:
                 source = h_px.trace(axis1=1, axis2=2) - 2 * np.sum(ham.b1(z) * p, axis=1)
                 growth = -linear.trace(axis1=1, axis2=2) - np.sum(quadratic * stages, axis=(1, 2))
