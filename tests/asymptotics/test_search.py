@@ -8,6 +8,7 @@ from scipy.optimize import minimize
 
 from ldp.asymptotics import causes
 from ldp.asymptotics.instanton import find_instanton
+from ldp.asymptotics.options import RefinedOptions
 from ldp.model.findings import NARROW_FEATURE
 from ldp.model.system import System
 from ldp.model.targets import Target
@@ -16,9 +17,9 @@ BOWL = "x^2/2 + y^2/2"
 DOUBLE_WELL = "(x^2 - 1)^2/4 + y^2/2"
 
 
-def solve(to, variables=("x", "y"), attractor=0, **keys):
+def solve(to, variables=("x", "y"), attractor=0, every_saddle=False, **keys):
     system = System(variables=variables, attractor=attractor, **keys)
-    return find_instanton(system, Target(system, to))
+    return find_instanton(system, Target(system, to), RefinedOptions(every_saddle=every_saddle))
 
 
 def assert_refused(result, cause):
@@ -99,3 +100,18 @@ def test_small_dent_of_a_wall_in_six_variables():
     ).fun
     assert exact < 0.9 / 1.5
     assert result.barrier.item() == pytest.approx(exact, rel=1e-6)
+
+
+def test_every_saddle_keeps_a_channel_far_above_the_least():
+    """The wells lie at -4, 0 and 1.5, and the saddles at -2.5 and 1."""
+    slope = np.polynomial.Polynomial.fromroots([-4, -2.5, 0, 1, 1.5])
+    keys = {"drift": ["-(x + 4)*(x + 2.5)*x*(x - 1)*(x - 1.5)", "-10*y"], "every_saddle": True}
+    near = "(x - ({}))^2 + y^2 <= 0.01".format
+    middle = solve(f"{near(-4)} or {near(1.5)}", **keys)
+    assert middle.channel_barrier.values == pytest.approx(2 * slope.integ()([1, -2.5]), rel=1e-6)
+    assert middle.channel_barrier[1] > 10 * middle.channel_barrier[0]
+    assert list(middle.channel_regime) == ["transition", "transition"]
+    assert middle.descent.values[:, -1, 0] == pytest.approx([1.4, -3.9], abs=0.03)
+
+    outer = solve(f"{near(0)} or {near(1.5)}", attractor=[-4, 0], **keys)
+    assert outer.exit_point.values[:, 0] == pytest.approx([-2.5])

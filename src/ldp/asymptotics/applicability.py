@@ -60,19 +60,6 @@ def is_quiet(ham: Hamiltonian, z: np.ndarray, normal: np.ndarray) -> bool:
     return not normal @ ham.diffusion(z) @ normal > thresholds.QUIET * ham.slowest * (normal @ normal)
 
 
-def largest_eps(ham: Hamiltonian, target: ScaledTarget, wall: int, z: np.ndarray, p: np.ndarray) -> float:
-    """The eps beyond which the formula for an exit through a wall at (z, p) is off by more than about twofold.
-
-    It takes mu* to be constant while a path crosses the layer from which it is absorbed, which takes a time
-    eps / |b . p|. At this eps, the drift or the noise changes mu* several times over in that time.
-    """
-    b = ham.drift(z)
-    slope = target.walls.slopes(z)[wall]
-    gradient = slope @ ham.jacobian(z) + b @ target.walls.bends(z)[wall]
-    rate = max(abs(gradient @ b), abs(gradient @ ham.diffusion(z) @ p)) / abs(slope @ b)
-    return float(10 * abs(b @ p) / rate)
-
-
 def on_kink(ham: Hamiltonian, z: np.ndarray, size: float | np.ndarray) -> bool:
     """Whether the Jacobian jumps at `z`. That of x abs(x), for one, does not."""
     if not ham.kinks.count:

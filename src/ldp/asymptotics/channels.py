@@ -7,7 +7,7 @@ from enum import Enum, auto
 import numpy as np
 
 from ldp.asymptotics import applicability, causes, edges, narrow, thresholds
-from ldp.asymptotics.boundary_value import AtSaddle, OnWall
+from ldp.asymptotics.boundary_value import AtSaddle
 from ldp.asymptotics.crossings import Crossing
 from ldp.asymptotics.hamiltonian import Hamiltonian, ScaledTarget
 from ldp.asymptotics.options import RefinedOptions
@@ -177,7 +177,7 @@ class Channels:
 
     def _leaves_basin(self, orbit: Orbit) -> bool:
         """Only the lowest channels are checked. On a line, no orbit passes a fixed point."""
-        is_lowest = orbit.action < self.least * (1 + ROUGH)
+        is_lowest = self.options.every_saddle or orbit.action < self.least * (1 + ROUGH)
         return is_lowest and self.ham.dim > 1 and edges.point_outside(self.ham, orbit) is not None
 
     def _enters_early(self, path: np.ndarray, margin: float) -> bool:
@@ -210,10 +210,6 @@ class Channels:
             place = ham.origin if cause == causes.KINKED_POINT else orbit.end
             return replace(channel, finding=causes.finding(cause, ham, place))
         channel = replace(channel, regime=regime, prefactor=solution.prefactor(regime))
-        if isinstance(orbit.ending, OnWall):
-            z, p = orbit.polynomial.nodes[-1].reshape(2, -1)
-            limit = applicability.largest_eps(ham, self.target, orbit.ending.active[0], z, p)
-            channel = replace(channel, largest_eps=limit)
         if solution.meets(self.options):
             return channel
         detail = f"the barrier by {solution.barrier_error:.0e} and the prefactor by {solution.prefactor_error:.0e}"

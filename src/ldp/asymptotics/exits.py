@@ -12,7 +12,7 @@ from ldp.asymptotics.hamiltonian import ScaledTarget
 from ldp.asymptotics.options import RefinedOptions
 from ldp.asymptotics.polygon import Polygon
 from ldp.asymptotics.search import LocalMinimum, Search
-from ldp.asymptotics.thresholds import BESIDE, BY_WAY_OF, COMPETITIVE, NEAR, ROUGH, THROUGH
+from ldp.asymptotics.thresholds import BESIDE, BY_WAY_OF, COMPETITIVE, NEAR, ROUGH, THROUGH, TOWARDS
 from ldp.landscape.basins import first_outside, flows_home
 from ldp.landscape.points import norm
 from ldp.landscape.search import Saddle
@@ -37,6 +37,7 @@ class Exits:
         self.search = search
         self.ham = search.ham
         self.target = target
+        self.options = options
         self.channels = Channels(self.ham, target, options)
         self.whole_paths = whole_paths.find(search, target)
         self.whole_action = min((minimum.action for minimum in self.whole_paths), default=math.inf)
@@ -58,7 +59,8 @@ class Exits:
         candidates = on_walls + self._to_saddles(saddles, leaving, least_on_wall)
         for candidate in sorted(candidates, key=lambda candidate: candidate.minimum.action):
             action = candidate.minimum.action
-            if action < COMPETITIVE * self.channels.least and not self.channels.is_crowded(action):
+            competes = self.options.every_saddle or action < COMPETITIVE * self.channels.least
+            if competes and not self.channels.is_crowded(action):
                 self._offer(candidate)
 
         if self.channels.found:
@@ -70,7 +72,7 @@ class Exits:
         """The local minima to each saddle that a whole path comes near, or that one trial shows to be within reach."""
         trials = [self.search.trial(saddle.z) for saddle in saddles]
         least = min([least_on_wall, *(trial.action for trial in trials if trial)])
-        reach = 2 * COMPETITIVE * max(least, self.whole_action)
+        reach = math.inf if self.options.every_saddle else 2 * COMPETITIVE * max(least, self.whole_action)
         candidates = []
         for saddle, trial in zip(saddles, trials, strict=True):
             hints = whole_paths.hints_for(saddle, leaving)[:_MOST_HINTS]
@@ -118,9 +120,10 @@ class Exits:
     def _suspect(self, minimum: LocalMinimum) -> Cause | None:
         """A path that passes another fixed point may have no orbit for that reason."""
         waypoint = self.search.waypoint(minimum.lowest, BESIDE) or self.search.waypoint(minimum.lowest, THROUGH)
-        if not waypoint:
-            return None
-        return causes.THROUGH_SADDLE if waypoint.unstable else causes.SECOND_CLIMB
+        if waypoint:
+            return causes.THROUGH_SADDLE if waypoint.unstable else causes.SECOND_CLIMB
+        summit = self.search.waypoint(minimum.lowest, TOWARDS)  # one that is flat is passed as cheaply some way off
+        return causes.THROUGH_SADDLE if summit and summit.unstable > 1 else None
 
     def _explain(self, polygon: Polygon) -> None:
         """A whole path that beats every channel ends inside the basin after all, or leaves it far from any saddle."""

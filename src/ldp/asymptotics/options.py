@@ -15,3 +15,6 @@ class RefinedOptions(Options):
     effort: Count = Field(
         1, le=100, description="multiplies the number of starts in the searches for fixed points and for paths"
     )
+    every_saddle: bool = Field(
+        False, description="keep the lowest channels through every saddle and wall, however far above the least action"
+    )
