@@ -10,7 +10,7 @@ import sympy as sp
 
 from ldp.model.crossings import features_along, model_phases
 from ldp.model.profiles import affine
-from ldp.model.sheets import Sheet, seed_points, sheets_of
+from ldp.model.sheets import Sheet, seed_points, sheets_of, zero_set
 from ldp.model.symbolic import derivative, parts_of
 from ldp.model.system import System
 
@@ -58,7 +58,7 @@ def narrow_sheets(
     narrow = {i: [points] for i, points in located.items() if len(points)}
     for group in _products(system, sheets, narrow.keys()):
         coordinates = tuple(z for i in group for z in sheets[i].coordinates)
-        meeting = Sheet(system, coordinates, 1.0, ()).project(seeds[:1])
+        meeting = zero_set(system, *coordinates).project(seeds[:1])
         for i in narrow.keys() & group:
             narrow[i].append(meeting[_inside(meeting, box)])
     return [(sheets[i], np.vstack(points)) for i, points in narrow.items()]

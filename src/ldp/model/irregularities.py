@@ -11,7 +11,7 @@ from ldp.model.display import point_text
 from ldp.model.findings import Cause, Finding
 from ldp.model.profiles import varies
 from ldp.model.scanning import Phase, Scan, phases
-from ldp.model.sheets import Sheet, seed_points, sheets_of
+from ldp.model.sheets import seed_points, sheets_of, zero_set
 
 if TYPE_CHECKING:
     from ldp.model.targets import Target
@@ -58,8 +58,8 @@ def _goals(target: "Target", curved: list[sp.Expr]) -> np.ndarray:
     seeds = seed_points(system, system.bounds)
     sheets = sheets_of(system, phases(tuple(curved), frozenset(system.x)))
     local = [sheet for sheet in sheets if np.isfinite(sheet.extent)]
-    on_walls = [Sheet(system, (wall,), 1.0, ()).project(seeds) for wall in curved]
-    spots = [Sheet(system, tuple(z for sheet in local for z in sheet.coordinates), 1.0, ())] if local else []
+    on_walls = [zero_set(system, wall).project(seeds) for wall in curved]
+    spots = [zero_set(system, *(z for sheet in local for z in sheet.coordinates))] if local else []
     on_sheets = [sheet.project(seeds[:3]) for sheet in (*local, *spots)]
     goals = np.vstack([*on_walls, *on_sheets, system.attractor + 3 * (seeds[1:] - system.attractor)])
     return goals[np.isfinite(goals).all(axis=1) & (goals != system.attractor).any(axis=1)]
@@ -72,7 +72,7 @@ def _entries(target: "Target", goals: np.ndarray) -> Iterator[np.ndarray]:
     nodes = np.clip(there_and_back.reshape(-1, system.dim), *system.bounds.T)
     scan = Scan([Phase("switch", wall) for wall in target.walls], system.x, system.constants, nodes)
     inside = target.contains(scan.points)
-    touched = system.function(target.level)(nodes[1::3]) > -1e-6
+    touched = system.function(target.level)(nodes[1::3]) > -thresholds.TOUCHING
     for i in range(len(goals)):
         entered = inside & (scan.positions >= 3 * i) & (scan.positions <= 3 * i + 2)
         if entered.any():

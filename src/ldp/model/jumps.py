@@ -11,7 +11,7 @@ from ldp.model.display import point_text
 from ldp.model.errors import ModelError
 from ldp.model.profiles import PERIODIC, varies
 from ldp.model.scanning import Phase, Scan, at, phases
-from ldp.model.sheets import Sheet, seed_points, sheets_of
+from ldp.model.sheets import seed_points, sheets_of, zero_set
 from ldp.model.symbolic import Step, parts_of
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ def jump_in(system: "System", expressions: Sequence[sp.Expr]) -> np.ndarray | No
         return None
     seeds = _seeds(system, expressions)
     for seam in seams:
-        feet = Sheet(system, (seam,), 1.0, ()).project(seeds)
+        feet = zero_set(system, seam).project(seeds)
         beyond = np.where(np.isnan(feet), seeds, 2 * feet - seeds)
         nodes = np.clip(np.stack([seeds, beyond], axis=1).reshape(-1, system.dim), *system.bounds.T)
         if seam.has(*PERIODIC):  # it comes again and again
@@ -90,13 +90,13 @@ def _jumps(system: "System", expressions: Sequence[sp.Expr], points: np.ndarray,
     """Whether the two sides differ as much from very near as from a thousand times as far; a pole's differ more."""
     lengths = np.linalg.norm(segments, axis=1, keepdims=True)
     units = segments * np.maximum(1, np.linalg.norm(points, axis=1, keepdims=True) / lengths.clip(min=1e-300))
-    offsets = np.multiply.outer([[-1e-11, 1e-11], [-1e-8, 1e-8], [-1e-2, 1e-2]], units)
+    offsets = np.multiply.outer(np.outer(thresholds.JUMP_DISTANCES, [-1, 1]), units)
     sides = points + offsets
     values = system.function(list(expressions))(sides)
     with np.errstate(all="ignore"):
         nearest, near, _ = np.abs(values[:, 1] - values[:, 0])
         variation = np.fmax(*np.abs(values[2] - values[0]))
-        rounding = 1e-13 * np.abs(values[0, 0]) + thresholds.JUMP * np.nan_to_num(variation, posinf=0.0)
+        rounding = thresholds.ROUNDING * np.abs(values[0, 0]) + thresholds.JUMP * np.nan_to_num(variation, posinf=0.0)
         steady = (nearest > rounding) & (near < 2 * nearest) & (nearest < 2 * near)
     inside = ((sides[1] > system.bounds[:, 0]) & (sides[1] < system.bounds[:, 1])).all(axis=(0, -1))
     return steady.any(axis=-1) & inside

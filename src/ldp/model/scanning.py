@@ -57,7 +57,7 @@ def _phases_of(part: sp.Expr, variables: Variables) -> list[Phase]:
     if isinstance(part, Step | Maximum):
         return [Phase("switch", part.args[0] - sum(part.args[1:]))]
     if isinstance(part, sp.Pow):
-        return _power_phases(*part.args, variables)
+        return _power_phases(part.base, part.exp, variables)
     if isinstance(part, sp.log):
         return [Phase("logarithmic", part.args[0])]
     if isinstance(part, sp.atan2):

@@ -69,6 +69,11 @@ class Sheet:
         return x.reshape(np.shape(points))
 
 
+def zero_set(system: "System", *coordinates: sp.Expr) -> Sheet:
+    """Where any expressions vanish, to project onto."""
+    return Sheet(system, coordinates, extent=1.0, arguments=())
+
+
 def seed_points(system: "System", box: np.ndarray) -> np.ndarray:
     """The attractor, and points about it: all over the box where that is finite."""
     generator = np.random.default_rng(0)

@@ -1,4 +1,4 @@
-"""The tuned numbers that decide what counts as a narrow feature, an irregular wall or a jump."""
+"""The tuned numbers that decide what counts as a narrow feature, an irregular wall, a jump or a mistrace."""
 
 PHASE_STEP = 0.5
 """No function turns much while its phase changes by this, so four Gauss points integrate a cell to 1e-6."""
@@ -27,5 +27,17 @@ WALL_BEND = 3.0
 REGULAR_WALL = 0.05
 """A wall that is regular over this fraction of its distance from the attractor is resolved by every method."""
 
+TOUCHING = 1e-6
+"""Newton's method gets this near a wall with no slope, such as that of a target with no inside."""
+
 JUMP = 1e-9
-"""A potential whose two sides differ by less than this, relative to its size nearby, is continuous."""
+"""A function whose two sides differ by less than this, relative to its variation nearby, is continuous."""
+
+JUMP_DISTANCES = (1e-11, 1e-8, 1e-2)
+"""Relative distances from a seam: just clear of its rounding error, a thousand times that, and "nearby"."""
+
+ROUNDING = 1e-13
+"""The relative error of a long expression's value."""
+
+TRACED = 1e-7
+"""A function and its traced form differ by rounding only, which a steep function magnifies up to about this."""

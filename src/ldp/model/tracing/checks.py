@@ -7,13 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from ldp.model import codegen
+from ldp.model import codegen, thresholds
 from ldp.model.display import point_text
 from ldp.model.expressions import parse, parse_condition
 from ldp.model.scope import Scope
 
 _SPREADS = np.repeat([0.03, 0.3, 1, 3, 10], 6)
-_AGREEMENT = 1e-7
 
 
 class Probe:
@@ -63,7 +62,7 @@ class Probe:
         """The first place where `found` is not the finite value `expected`, in words; empty if there is none."""
         known = np.isfinite(expected)
         sizes = np.abs(np.where(known, expected, 0.0))
-        tolerance = _AGREEMENT * (sizes + np.median(sizes, axis=0)) + 1e-14 * sizes.max(axis=1, keepdims=True)
+        tolerance = thresholds.TRACED * (sizes + np.median(sizes, axis=0)) + 1e-14 * sizes.max(axis=1, keepdims=True)
         with np.errstate(invalid="ignore"):
             wrong = np.argwhere(known & ~(np.abs(found - expected) <= tolerance))
         if not len(wrong):
