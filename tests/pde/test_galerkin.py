@@ -28,7 +28,7 @@ def domain(to, count, eps=0.25):
 @pytest.mark.parametrize("degree", [2, 3])
 def test_tau_converges_at_twice_the_degree_on_a_curved_wall(degree):
     exact, counts = (expi(8) - np.euler_gamma - math.log(8)) / 2, np.array([24, 36, 54, 80])
-    times = np.array([solve_on(domain("x^2 + y^2 >= 1", n, 1 / 8), degree, np.zeros((1, 2))).tau for n in counts])
+    times = np.array([solve_on(domain("x^2 + y^2 >= 1", n, 1 / 8), degree, np.zeros((1, 2))).value for n in counts])
     assert np.polyfit(np.log(counts), np.log(np.abs(times / exact - 1)), 1)[0] == pytest.approx(-2 * degree, abs=0.5)
 
 

@@ -36,9 +36,9 @@ def _gain(lower: Solution, higher: Solution) -> float:
 
 def _error(lower: Solution, higher: Solution) -> float:
     """The difference, and the doubts in case of a chance agreement, both enlarged where convergence is slow."""
-    change = abs(lower.tau / higher.tau - 1) + higher.doubts.sum() / 2
+    change = abs(lower.value / higher.value - 1) + higher.doubts.sum() / 2
     error = (1 + CORNER_FACTOR * min(_gain(lower, higher), 1)) * change + higher.leaks.sum() + higher.other_error
-    is_sound = higher.tau > 0 and error < np.inf and higher.well_doubts.sum() < WELL_DOUBT
+    is_sound = higher.value > 0 and error < np.inf and higher.well_doubts.sum() < WELL_DOUBT
     return float(error) if is_sound else np.inf
 
 
@@ -51,14 +51,15 @@ def _most_doubted(doubts: np.ndarray, goal: float) -> np.ndarray:
 
 
 class Adaptation:
-    """The meshes tried for one value, within one budget.
+    """The meshes tried for tau, or for the chance of one `clause`, within one budget.
 
     `best` is the latest checked solution, and `checked_by` the one of a degree less on the same `domain`.
     """
 
-    def __init__(self, problem: Problem, first: Survey, options: PdeOptions) -> None:
+    def __init__(self, problem: Problem, first: Survey, options: PdeOptions, clause: int | None = None) -> None:
         self.problem = problem
         self.first = first
+        self.clause = clause
         self.tolerance = options.rel_error
         self.budget_left = options.budget
         self.box = first.box
@@ -85,7 +86,7 @@ class Adaptation:
 
     def _solve(self, domain: Domain, degree: int) -> Solution:
         self.budget_left -= len(domain.parents)
-        found = solve_on(domain, degree, self.wells, self.first.watched)
+        found = solve_on(domain, degree, self.wells, self.first.watched, self.clause)
         self.wells = found.wells
         return found
 

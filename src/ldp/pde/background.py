@@ -133,12 +133,16 @@ def _following(mesh: Mesh, problem: Problem, which: slice) -> Mesh:
 
 
 def _check_thickness(mesh: Mesh, problem: Problem, walls: slice) -> None:
-    """Refuse if a wall's function may turn back through zero within a cell, so that the cut would miss it."""
+    """Refuse if a wall's function may turn back through zero within a cell, so that the cut would miss it.
+
+    A few such cells with corners on both sides are no thin part: they hold a point where the wall crosses itself.
+    """
     bent = _bent(mesh, problem, walls)
     corners = mesh.points[mesh.cells[bent.any(axis=1)]]
-    below = (problem.heights(corners)[..., walls] < 0).all(axis=1)
+    suspect = (problem.heights(corners)[..., walls] < 0).all(axis=1)
+    suspect |= len(corners) >= MOST_MARKED
     slopes = problem.slopes(corners)[..., walls, :] * mesh.unit
     turns = (np.sum(slopes * np.roll(slopes, 1, axis=1), axis=-1) < 0).any(axis=1)
-    hidden = (bent[bent.any(axis=1)] & below & turns).any(axis=1) & ~(problem.level(corners) >= 0).all(axis=1)
+    hidden = (bent[bent.any(axis=1)] & suspect & turns).any(axis=1) & ~(problem.level(corners) >= 0).all(axis=1)
     if hidden.any():
         raise _too_narrow(problem, corners[hidden], "the target is too thin")

@@ -3,9 +3,13 @@
 import numpy as np
 
 from ldp.model.sheets import Sheet
+from ldp.model.targets import Target
+from ldp.model.thresholds import TAIL
 
 SAMPLE_STEP = 0.7
 """Widths between the samples of a band along a segment: the midpoint rule then has a Gaussian's rise to 2 %."""
+NEEDLE = 30
+"""A thin part is long if it has this many widths. Even cells can follow a shorter one."""
 RIPPLE_SAMPLES = 6
 """The most for a segment across ripples, which all of a grid's segments are."""
 
@@ -17,6 +21,24 @@ def normal_of(sheet: Sheet) -> np.ndarray | None:
     if len(slopes) > 1 or any(slope.has(*system.x) for slope in slopes[0]):
         return None
     return sheet.slopes(system.attractor)[0]
+
+
+def needle_of(target: Target) -> list[Sheet]:
+    """A straight sheet along the target's thin part, if that is long and straight, so that grid lines can follow it."""
+    system = target.system
+    thin = [found for found in target.irregularities if found.kind == "thin"]
+    if len(thin) < 3:
+        return []
+    points = np.array([found.point for found in thin])
+    middle = points.mean(axis=0)
+    along, across = np.linalg.svd(points - middle)[2]
+    width = max(found.width for found in thin)
+    length = np.ptp(points @ along)
+    if length < NEEDLE * width or np.ptp(points @ across) > 2 * width:
+        return []
+    across = np.where(np.abs(across) * length < width, 0, across)
+    coordinate = np.dot(across / width, np.subtract(system.x, middle))
+    return [Sheet(system, (coordinate,), TAIL, ())]
 
 
 class Band:

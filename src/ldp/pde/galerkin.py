@@ -24,7 +24,8 @@ class Fields(NamedTuple):
 
 
 class Solution(NamedTuple):
-    tau: float
+    value: float
+    """tau, or the chance of entering one clause of the target first."""
     doubts: np.ndarray
     """Each cell's share of the relative error that one degree less would make."""
     well_doubts: np.ndarray
@@ -119,8 +120,11 @@ def _well_doubts(found: Renewal, cells: Cells, nodes: Nodes, shape: Element) -> 
     return np.where(cells.undefined, 0, doubts)
 
 
-def solve_on(domain: Domain, degree: int, wells: np.ndarray, watched: int = 0) -> Solution:
-    """tau, with an error of order h^(2 degree). The first `watched` of the `wells` get their `well_doubts`."""
+def solve_on(domain: Domain, degree: int, wells: np.ndarray, watched: int = 0, clause: int | None = None) -> Solution:
+    """tau, or the chance of a `clause`, with an error of order h^(2 degree).
+
+    The first `watched` of the `wells` get their `well_doubts`.
+    """
     problem = domain.curves.problem
     shape = element(degree)
     nodes = domain.nodes(shape)
@@ -132,27 +136,38 @@ def solve_on(domain: Domain, degree: int, wells: np.ndarray, watched: int = 0) -
 
     shared_weights, inner_weights = np.hsplit(_start_weights(problem.starts, nodes, shape), [shape.shared])
     start = _gathered(shared_weights + matvec(cells.extension.mT, inner_weights), numbers)
-    load = _gathered(cells.loads, numbers)
+    matrix = _matrix(cells, numbers)
+    reward = np.zeros(len(x))
+    if clause is None:
+        load = _gathered(cells.loads, numbers)
+        own = cells.own_time
+    else:
+        reward[exits == TARGET] = problem.clause_at(x[exits == TARGET]) == clause
+        load = -(matrix @ reward)
+        own = np.zeros_like(cells.own_time)
     edge = (exits != FREE) & (exits != TARGET)
     pins = _pins(wells, x, exits, domain.mesh.unit)
-    found = renew(_matrix(cells, numbers), load, start, exits != FREE, edge, pins, watched)
-    tau = start @ found.offsets[:, -1] + np.vdot(inner_weights, cells.own_time)
+    found = renew(matrix, load, start, exits != FREE, edge, pins, watched)
+    value = start @ (found.offsets[:, -1] + reward) + np.vdot(inner_weights, own)
+    if value == 0:
+        raise ZeroDivisionError
 
-    # The error of tau is the product of the errors of the solution and of the Green's function.
-    time = cells.extended(found.offsets[numbers, found.nearest[numbers[:, :1]]], cells.own_time) / abs(tau)
+    # The error of the value is the product of the errors of the solution and of the Green's function.
+    time = cells.extended(found.offsets[numbers, found.nearest[numbers[:, :1]]] + reward[numbers], own) / abs(value)
     green = cells.transposed(found.green[numbers], inner_weights)
     rough_green = _roughness(green, cells, shape, nodes.straightened)
     doubts = np.where(cells.undefined, 0, rough_green * _roughness(time, cells, shape, nodes.straightened))
 
-    # A path that is cut short might have lasted as long as those beside it that stay in, and at least as the mean.
-    worth = 2 * np.fmax(1, np.where(exits == FREE, found.lasting, 0)[numbers].max(axis=1) / abs(tau))
+    # A path that is cut short might have counted as much as those beside it that stay in, and at least as the mean.
+    lasting = found.lasting if clause is None else np.fmin(np.abs(found.offsets[:, -1] / (1 - found.astray)), 1)
+    worth = 2 * np.fmax(1, np.where(exits == FREE, lasting, 0)[numbers].max(axis=1) / abs(value))
     node_worth = np.zeros(len(exits))
     np.maximum.at(node_worth, numbers, worth[:, None])
     lost = node_worth * found.lost
     spilt = np.abs((found.lost * (exits == UNDEFINED))[numbers].sum(axis=1))
     rough_astray = _roughness(cells.extended(found.astray[numbers]), cells, shape, nodes.straightened)
     return Solution(
-        tau=tau,
+        value=value,
         doubts=doubts,
         well_doubts=_well_doubts(found, cells, nodes, shape),
         leaks=np.abs(np.bincount(exits[edge], lost[edge], TARGET)),

@@ -143,6 +143,11 @@ class Green:
         """G D at the nodes, which is continuous even where D jumps."""
         return self.reached + self.resistance
 
+    @property
+    def exits(self) -> np.ndarray:
+        """The chance of leaving at each end."""
+        return self.level[[0, -1]] - [self.left[0], self.right[-1]]
+
     @cached_property
     def density(self) -> np.ndarray:
         """G at the nodes."""

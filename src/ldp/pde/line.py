@@ -17,9 +17,9 @@ from ldp.pde.green import End, Generator, Green
 from ldp.pde.interval import Interval, Occupation
 from ldp.pde.limits import first_zero, limit, ray
 from ldp.pde.line_sensitivity import line_derivatives
-from ldp.pde.results import accounted_for
+from ldp.pde.results import accounted_for, clause_at, shares_of_clauses
 from ldp.pde.sensitivity import judged
-from ldp.pde.thresholds import LINE_MARGIN
+from ldp.pde.thresholds import LEAST_ERROR, LINE_MARGIN
 
 
 def _first_wall(system: System, target: Target, start: float, direction: int) -> float:
@@ -92,8 +92,20 @@ def _density(pieces: list[Green], log_tau: float) -> xr.DataArray:
     )
 
 
-def solve_line(system: System, target: Target, eps: float, tolerance: float, motion: Motion | None) -> xr.Dataset:
+def _shares(target: Target, greens: list[Green]) -> tuple[np.ndarray, np.ndarray]:
+    """The chance of entering each clause first, and its relative change from every other node."""
+    fine, coarse = totals = np.zeros((2, len(target.clauses)))
+    for green in greens:
+        clauses = clause_at(target, green.x[[0, -1], None])
+        thinned = Green(green.generator, green.x[::2], green.ends, green.starts)
+        for total, found in zip(totals, (green, thinned), strict=True):
+            np.add.at(total, clauses, np.exp(found.exits))
+    return fine, np.nan_to_num(np.abs(coarse / fine - 1)) + LEAST_ERROR
+
+
+def solve_line(target: Target, eps: float, tolerance: float, motion: Motion | None, *, shares: bool) -> xr.Dataset:
     """The exit time and `density`. Second order and then extrapolated; the cost barely depends on eps."""
+    system = target.system
     generator = Generator(system, eps)
     starts = np.sort(system.starts[:, 0])
     silent = system.diffusion(starts[:, None])[:, 0, 0] == 0
@@ -113,6 +125,8 @@ def solve_line(system: System, target: Target, eps: float, tolerance: float, mot
     if not error <= tolerance:
         evidence = "the quadrature did not settle, as a slowly decaying tail or a singular end can cause"
         return with_finding(result, Finding(SLOW_TAIL, evidence))
+    if shares:
+        result = result.assign(shares_of_clauses(*_shares(target, greens)))
     if motion is not None:
         result = result.assign(judged(line_derivatives(pieces, log_tau, motion, tolerance), motion, tolerance))
     return result.assign(density=_density(greens, log_tau))

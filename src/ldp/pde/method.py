@@ -20,7 +20,9 @@ def _solve(context: "Context") -> "xr.Dataset":
 
     options = context.options(PdeOptions)
     names = context.settings.get("sensitivities", ())
-    return solve_pde(context.system, context.target, context.labels["eps"], options, context.guide, names)
+    shares = context.settings.get("shares", False)
+    eps = context.labels["eps"]
+    return solve_pde(context.system, context.target, eps, options, context.guide, names, shares=shares)
 
 
 SOLVE = Stage("pde", _solve, f"{EXIT_FOLDER}/pde/eps={{eps}}.nc", "Backward PDE")

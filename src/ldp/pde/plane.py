@@ -10,7 +10,6 @@ from ldp.model.display import point_text
 from ldp.model.findings import SIDE_WELL, Finding, Refusal
 from ldp.model.motion import Motion
 from ldp.model.results import exit_time, with_finding
-from ldp.model.system import System
 from ldp.model.targets import Target
 from ldp.pde.actions import lattice
 from ldp.pde.adaptation import Adaptation
@@ -18,19 +17,19 @@ from ldp.pde.causes import COARSE_MESH, SINGULAR, TOO_DEEP
 from ldp.pde.options import PdeOptions
 from ldp.pde.plane_sensitivity import plane_derivatives
 from ldp.pde.problem import Problem
-from ldp.pde.results import accounted_for
+from ldp.pde.results import accounted_for, shares_of_clauses
 from ldp.pde.sensitivity import Derivatives, is_settled, judged
 from ldp.pde.survey import Survey, survey
 from ldp.pde.thresholds import DEEPEST, FINER, LEAST_SHARE, MARGIN, SELDOM
 
 
 def solve_plane(
-    system: System, target: Target, eps: float, options: PdeOptions, guide: xr.Dataset | None, motion: Motion | None
+    target: Target, eps: float, options: PdeOptions, guide: xr.Dataset | None, motion: Motion | None, *, shares: bool
 ) -> xr.Dataset:
     """The exit time, the `cells` of the last mesh, and its `leak`. The cost grows about as (barrier / eps)^2."""
     if guide is not None and (depth := float(guide["barrier"]) / eps) > DEEPEST:
         raise Refusal(Finding(TOO_DEEP, f"barrier/eps is {depth:.0f}, too deep for a mesh"))
-    problem = Problem(system, target, eps)
+    problem = Problem(target.system, target, eps)
     first = survey(problem, *(points @ problem.frame.T for points in _landmarks(target, eps, guide)))
     _check_depth(first)
     adaptation = Adaptation(problem, first, options)
@@ -50,16 +49,33 @@ def solve_plane(
         raise Refusal(_side_well(first) or unsettled)
     corners = lattice(adaptation.box, 2).reshape(-1, 2) @ problem.inverse.T
     domain = np.column_stack([corners.min(axis=0), corners.max(axis=0)])
-    result = exit_time(eps, np.log(best.tau), adaptation.error).assign(
+    result = exit_time(eps, np.log(best.value), adaptation.error).assign(
         cells=((), len(best.doubts), {"long_name": "triangles in the last mesh"}),
         leak=((), best.leaks.sum(), {"long_name": "part of rel_error due to the outer edge", "units": "1"}),
         **accounted_for(first.wells @ problem.inverse.T, domain),
     )
     if adaptation.error > options.rel_error:
         return with_finding(result, unsettled)
+    if shares:
+        found = [_share(problem, first, options, clause) for clause in range(len(target.clauses))]
+        result = result.assign(shares_of_clauses(*np.transpose(found)))
     if motion is None:
         return result
     return result.assign(judged(_derivatives(adaptation, motion), motion, options.rel_error))
+
+
+def _share(problem: Problem, first: Survey, options: PdeOptions, clause: int) -> tuple[float, float]:
+    """The chance of a clause and its relative error, on meshes of its own: a rare one comes from other places."""
+    if len(problem.clauses) == 1:
+        return 1.0, 0.0
+    if (towards := first.towards(clause)) is None:
+        return np.nan, np.nan
+    adaptation = Adaptation(problem, towards, options, clause)
+    with suppress(Refusal, ZeroDivisionError, np.linalg.LinAlgError):
+        adaptation.run()
+    if adaptation.best is None or adaptation.error > 1:
+        return np.nan, np.nan
+    return adaptation.best.value, adaptation.error
 
 
 def _derivatives(adaptation: Adaptation, motion: Motion) -> Derivatives:

@@ -32,7 +32,7 @@ class Variation:
 
     def __init__(self, domain: Domain, solution: Solution, motion: Motion) -> None:
         self.domain = domain
-        self.tau = solution.tau
+        self.tau = solution.value
         self.fields = fields = solution.fields
         self.motion = motion
         self.problem = domain.curves.problem

@@ -11,7 +11,8 @@ from ldp.model.sheets import Sheet, sheets_of
 from ldp.model.system import System
 from ldp.model.targets import Target
 from ldp.pde import edges
-from ldp.pde.bands import Band, normal_of
+from ldp.pde.bands import Band, needle_of, normal_of
+from ldp.pde.results import clause_at
 
 CORRELATED = 0.8
 NARROW = 0.2
@@ -23,7 +24,7 @@ def _sheets(target: Target) -> list[Sheet]:
     """Those of the equations and of the walls."""
     system = target.system
     watched = dict.fromkeys(model_phases(system) + phases(target.walls, frozenset(system.x)))
-    return sheets_of(system, watched)
+    return sheets_of(system, watched) + needle_of(target)
 
 
 def _uncorrelated(system: System, limited: np.ndarray) -> np.ndarray:
@@ -96,6 +97,9 @@ class Problem:
 
     def is_still_across(self, z: np.ndarray) -> bool:
         return edges.is_still_across(self.system, self.eps, self.inverse @ z)
+
+    def clause_at(self, z: np.ndarray) -> np.ndarray:
+        return clause_at(self.target, z @ self.inverse.T)
 
     def level(self, z: np.ndarray) -> np.ndarray:
         return self._level(z @ self.inverse.T)

@@ -25,13 +25,16 @@ def solve_pde(
     options: PdeOptions = DEFAULT,
     guide: xr.Dataset | None = None,
     sensitivities: Sequence[str] = (),
+    *,
+    shares: bool = False,
 ) -> xr.Dataset:
     """The mean exit time at any eps, with its discretisation error; in one dimension also the recycled `density`.
 
     The first choice in one and two dimensions: it has no sampling error and assumes nothing about the exit path. It
     takes hundredths of a second in one dimension and tenths in two. `guide`, the instanton's result, only helps to
     place the first mesh. For the parameters named in `sensitivities` it adds `d_log_tau`, the derivative of the natural
-    logarithm of tau, with `sensitivity_status` and `sensitivity_note`.
+    logarithm of tau, with `sensitivity_status` and `sensitivity_note`. With `shares` it adds `clause_share`, the chance
+    of entering each of the target's clauses first, which in two dimensions costs a solve for each.
     """
     motion = Motion(system, target, sensitivities) if len(sensitivities) else None
     try:
@@ -40,11 +43,11 @@ def solve_pde(
             if system.dim == 1:
                 from ldp.pde.line import solve_line
 
-                result = solve_line(system, target, eps, options.rel_error, motion)
+                result = solve_line(target, eps, options.rel_error, motion, shares=shares)
             else:
                 from ldp.pde.plane import solve_plane
 
-                result = solve_plane(system, target, eps, options, guide, motion)
+                result = solve_plane(target, eps, options, guide, motion, shares=shares)
     except Refusal as refusal:
         result = with_finding(exit_time(eps, status=refusal.finding.cause.status), refusal.finding)
     if motion is not None and result["status"] != "ok":

@@ -27,12 +27,27 @@ class Survey(NamedTuple):
     watched: int
     counts: np.ndarray
     visits: Visits
+    explored: Visits
+    """Those on the wider grid that holds even the rare paths."""
+    margin: float = MARGIN
 
     def matters(self, points: np.ndarray) -> np.ndarray:
         """Whether the equation near each point can bear on the mean time."""
         grid = self.visits.grid
         corners = points[:, None] + grid.spacing * np.array([[-1, -1], [-1, 1], [1, -1], [1, 1]])
-        return (self.visits.excess[grid.index(corners)] < MARGIN).any(axis=1)
+        return (self.visits.excess[grid.index(corners)] < self.margin).any(axis=1)
+
+    def towards(self, clause: int) -> "Survey | None":
+        """This with a box that also holds the paths into one clause of the target; None if they are too rare."""
+        visits = self.explored
+        grid = visits.grid
+        rarities = visits.rarity[grid.arrivals][grid.problem.clause_at(grid.points[grid.arrivals]) == clause]
+        if not (margin := rarities.min(initial=np.inf) + MARGIN) < RARE + MARGIN:
+            return None
+        box = _hull(grid.points[visits.rarity < margin], 1.5 * grid.spacing, grid.problem.limits)
+        box = _hull(np.vstack([box.T, self.box.T]), np.zeros(2), grid.problem.limits)
+        wells = with_wells(grid.problem, self.wells, visits.wells[_within(visits.wells, box)])
+        return Survey(box, wells, len(wells) * (len(wells) > 1), _counts(visits, box), visits, visits, margin)
 
 
 def _hull(points: np.ndarray, pad: np.ndarray, limits: np.ndarray) -> np.ndarray:
@@ -164,4 +179,4 @@ def survey(problem: Problem, way: np.ndarray, fixed: np.ndarray, known: np.ndarr
     lasting = visits.log_times[order] > (1 - GRID_ERROR) * visits.log_tau - MARGIN
     is_plain = len(order) == 1 and visits.well_rarities[order[0]] < 1
     watched = 0 if is_plain else int(lasting.sum())
-    return Survey(box, visits.wells[order], watched, _counts(visits, box), visits)
+    return Survey(box, visits.wells[order], watched, _counts(visits, box), visits, near)
