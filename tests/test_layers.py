@@ -5,7 +5,7 @@ from ldp.locations import PACKAGE
 LAYERS = [
     ("model", "landscape"),
     ("quasipotential", "asymptotics"),
-    ("detours",),
+    ("detours", "states"),
     ("pde", "sampling"),
     ("plots", "engine"),
     ("study",),

@@ -6,15 +6,12 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from ldp.asymptotics.learned.method.tables import best_network
 from ldp.engine import netcdf
 from ldp.engine.case_results import CaseResults
-from ldp.engine.failure import has_failed
 from ldp.engine.interfaces import Outline
 from ldp.engine.methods import METHODS
 from ldp.engine.results import Results
@@ -23,7 +20,7 @@ from ldp.engine.summary import rows_of, tables
 from ldp.engine.units import with_units
 from ldp.model.errors import ModelError, suggestion
 from ldp.model.system import System
-from ldp.study.display import answers_html, answers_text
+from ldp.study.display import shown_html, shown_text
 
 if TYPE_CHECKING:
     from ldp.plots.accessor import Plots
@@ -59,10 +56,13 @@ class Result:
         self.tables = frames or tables(summary)
 
     def __repr__(self) -> str:
-        return answers_text(self.tables["answers"].to_dict("records"))
+        return shown_text(self._records("answers"), self._records("states"))
 
     def _repr_html_(self) -> str:
-        return answers_html(self.tables["answers"].to_dict("records"))
+        return shown_html(self._records("answers"), self._records("states"))
+
+    def _records(self, table: str) -> list[Any]:
+        return self.tables[table].to_dict("records") if table in self.tables else []
 
     def keys(self) -> list[str]:
         """The methods that ran."""
@@ -78,16 +78,18 @@ class Result:
             hint = f"a table is `result.tables[{method!r}]`" if method in self.tables else suggestion(method, self)
             raise KeyError(f"no method '{method}' has run here; {hint}")
         found = []
-        for case in (case for case in self._cases if method in case["methods"]):
+        cases = [each for case in self._cases if method in case["methods"] for each in (case, *case["states"])]
+        for case in cases:
             own = self._results.of_case(case)
             labels = {"system": case["system"]} | {f"param_{k}": value for k, value in case["parameters"].items()}
+            labels["state"] = case.get("state", "")
             for exit in (exit for exit in case["exits"] if not exit["note"]):
                 for eps in [None] if METHODS[method].kind == "formula" else exit["eps"]:
                     place = labels | {"exit": exit["name"]} | ({} if eps is None else {"eps": eps})
                     made = METHODS[method].result(own, exit["name"], eps)
                     found.append((place, with_units(made, case["units"])))
         if not found:
-            raise KeyError(f"'{method}' has made nothing here: {self.tables['answers']['note'].iloc[0]}")
+            raise KeyError(f"'{method}' has made nothing here; the tables' notes say why")
         return stacked(found)
 
     def sel(
@@ -115,7 +117,12 @@ class Result:
             level = _among(eps, [level for case in cases for each in case["exits"] for level in each["eps"]], "eps")
             wanted["eps"] = level
             cases = [case | {"exits": _at_eps(case["exits"], level)} for case in cases]
-        return Result(self._summary, [c for c in cases if c["exits"]], self._results, rows_of(self.tables, **wanted))
+        return Result(
+            self._summary,
+            [c for c in cases if c["exits"] or exit is None],
+            self._results,
+            rows_of(self.tables, **wanted),
+        )
 
     def _case(self, system: str | None = None, parameters: Mapping[str, float] | None = None) -> CaseResults:
         """Along a sweep, the default is the point that the guess of the attractor fits best."""
@@ -124,7 +131,7 @@ class Result:
             raise ValueError(f"this result has several systems; give `system` as one of {', '.join(names)}")
         case = max(cases, key=lambda case: (bool(case["model"]), case["anchor"]))
         if not case["model"]:
-            raise ValueError(case["exits"][0]["note"])
+            raise ValueError("the attractor does not exist at these values of the parameters")
         return CaseResults.of(case, self.tables, self._results)
 
     def _sweep(self, system: str | None = None) -> tuple[System, dict[str, pd.DataFrame], list[str]]:
@@ -149,18 +156,11 @@ class Result:
         """The learned quasipotential `V` and its estimated `error`, both NaN where V is not known.
 
         `points` has the variables along its last axis; with one variable it may be a plain list of positions.
+        With `states` it is the one landscape over all their basins, which is 0 at the deepest state.
         """
-        from ldp.quasipotential.evaluation import quasipotential
-
         if len(self.sel(system, parameters=parameters)._cases) > 1:
             raise ValueError("this result has several systems or points of a sweep; give `system` or `parameters`")
-        case = self._case(system, parameters)
-        network = case.results.find("train", **best_network(case.results))
-        if network is None:
-            raise ValueError("no network was trained; add `learned` to the methods")
-        if has_failed(network):
-            raise ValueError(f"training failed: {network['note'].item()}")
-        return quasipotential(case.system, network, np.asarray(points))
+        return self._case(system, parameters).V(points)
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Write the whole study's results into a new folder, which `ldp.load` opens and `ldp run` can add to."""

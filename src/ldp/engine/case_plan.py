@@ -26,6 +26,7 @@ class CasePlan:
         self.exits = {name: given for name, given in case.exits.items() if given.target}
         self.line: list[CasePlan] = [self]
         self.position = 0
+        self.states: list[CasePlan] = []
         self._tasks = tasks
         self._exit_keys: dict[str, dict[str, Any]] = {}
 

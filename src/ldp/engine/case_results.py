@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 import xarray as xr
+from numpy.typing import ArrayLike
 
 from ldp.asymptotics.learned.method.tables import best_network
 from ldp.engine.execution import system_from, target_from
@@ -32,6 +33,8 @@ class CaseResults:
     exits: list[ExitName]
     tables: dict[str, pd.DataFrame]
     results: Results
+    states: dict[str, "CaseResults"]
+    """The escape from each of the system's `states`, by name."""
 
     @classmethod
     def of(cls, case: Outline, tables: dict[str, pd.DataFrame], results: Results) -> "CaseResults":
@@ -44,7 +47,24 @@ class CaseResults:
             if exit["to"]
         ]
         swept = {f"param_{name}": value for name, value in case["parameters"].items()}
-        return cls(system, exits, rows_of(tables, system=case["system"], **swept), results.of_case(case))
+        own = rows_of(tables, system=case["system"], **swept)
+        states = {state["state"]: cls.of(state, own, results) for state in case["states"]}
+        return cls(system, exits, own, results.of_case(case), states)
+
+    def V(self, points: ArrayLike) -> xr.Dataset:
+        """The learned `V` and its `error`: joined over the basins if there are several states."""
+        from ldp.quasipotential.evaluation import quasipotential
+        from ldp.states.joined import joined
+
+        if (balance := self.find("states")) is not None:
+            parts = [self.states[name].V(points) for name in balance["state"].values.tolist()]
+            return joined(parts, balance["level"].values, balance["barrier"].values)
+        network = self.results.find("train", **best_network(self.results))
+        if network is None:
+            raise ValueError("no network was trained; add `learned` to the methods")
+        if has_failed(network):
+            raise ValueError(f"training failed: {network['note'].item()}")
+        return quasipotential(self.system, network, points)
 
     def labelled(self, stage: str, **labels: Any) -> list[tuple[dict[str, Any], xr.Dataset]]:
         """The labels and results of the stages that begin with `stage`, where they agree with `labels`."""

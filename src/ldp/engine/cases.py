@@ -1,6 +1,6 @@
 """What a plan is made from: a system at one point of its sweeps, with its exits and settings."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -8,6 +8,14 @@ from ldp.model.errors import ModelError, suggestion
 from ldp.model.system import System
 from ldp.model.targets import Target
 from ldp.model.tokens import plain
+
+ESCAPE = "escape"
+"""The exit from one of a system's `states` to any other."""
+
+
+def onward(exit: str) -> str:
+    """The name of the exit from one of the `states` to the target of the system's `exit`, or to another state."""
+    return f"to_{exit}"
 
 
 @dataclass(frozen=True)
@@ -18,6 +26,8 @@ class Exit:
     eps: list[float]
     target: Target | None
     note: str = ""
+    methods: list[str] | None = None
+    """In place of the case's own."""
 
 
 @dataclass(frozen=True)
@@ -31,10 +41,17 @@ class Case:
     system: System | None
     exits: dict[str, Exit]
     anchor: bool
+    state: str = ""
+    """Its name, if this case is one of the `states` of another."""
+    states: list["Case"] = field(default_factory=list)
+    lost_states: dict[str, str] = field(default_factory=dict)
+    """Why each of the other states has no case."""
+    home: str = ""
+    """Which of the states is the attractor, if any."""
 
     @property
     def labels(self) -> dict[str, Any]:
-        return {"system": self.name, "parameters": self.swept}
+        return {"system": self.name, "parameters": self.swept} | ({"state": self.state} if self.state else {})
 
     @cached_property
     def varied(self) -> list[str]:

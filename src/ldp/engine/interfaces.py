@@ -52,6 +52,20 @@ def cells(result: "xr.Dataset") -> Row:
     return {str(name): values.values.item() for name, values in result.variables.items() if not values.ndim}
 
 
+def as_variables(table: str, columns: Mapping[str, Column], rows: Sequence[Row]) -> dict[str, "xr.Variable"]:
+    """Rows as the variables `TABLE_COLUMN` along `TABLE_row`."""
+    import numpy as np
+    import xarray as xr
+
+    variables = {}
+    for position, (name, column) in enumerate(columns.items()):
+        kind = str if column.blank == "" else None if column.whole else float
+        values = np.array([row.get(name, column.blank) for row in rows], dtype=kind)
+        attrs = {"table": table, "column": name, "position": position, "long_name": column.meaning}
+        variables[f"{table}_{name}"] = xr.Variable(f"{table}_row", values, attrs)
+    return variables
+
+
 @dataclass(frozen=True)
 class Method:
     name: str
@@ -86,3 +100,5 @@ class Question:
     """The keys of a system that ask it: for each, a type and a default."""
     outline: Callable[[Any], Outline] = lambda case: {}
     """What its tables need to know of a case, beyond the results. It refuses keys that do not fit the system."""
+    stands_alone: bool = False
+    """Whether a system that gives one of its keys, whose default is then None, needs no exits."""

@@ -24,6 +24,7 @@ def _from_version_1(record: Record, summary: xr.Dataset, folder: Path) -> Record
     for row in record["exits"]:
         common = {name: row[name] for name in ("system", "parameters", "methods")}
         case = cases.setdefault(case_key(row), common | {"anchor": True, "model": None, "units": {}, "exits": []})
+        case["states"] = []
         case["exits"].append({"name": row["exit"], "eps": row["eps"], "note": row["note"], "to": None})
     columns = (summary[f"errors_{name}"].values.tolist() for name in ("system", "recipe", "n_points", "seed"))
     networks = set(zip(*columns, strict=True))

@@ -40,7 +40,9 @@ class Plan:
         self.tasks: dict[str, Task] = {}
         self.sizes = Counter(case.name for case in cases)
         plans = [CasePlan(case, case.system, self.folder(case), self.tasks) for case in cases if case.system]
-        _join_sweeps(plans)
+        for plan in plans:
+            plan.states = [self._state_plan(plan, state) for state in plan.case.states]
+        _join_sweeps([*plans, *(state for plan in plans for state in plan.states)])
         read: list[Task] = []
         for plan in plans:
             with within("systems", plan.case.name):
@@ -52,6 +54,11 @@ class Plan:
         resources = Resources(mem_mb=1000 + len(read) // 10, minutes=10 + len(read) // 1000)
         self.summary = Task(SUMMARY, SUMMARY.path, {}, settings, list(dict.fromkeys(read)), resources=resources)
         self.tasks[SUMMARY.path] = self.summary
+
+    def _state_plan(self, plan: CasePlan, state: Case) -> CasePlan:
+        assert state.system is not None
+        name = file_name(state.state, [other.state for other in plan.case.states])
+        return CasePlan(state, state.system, f"{plan.folder}+{name}", self.tasks)
 
     def folder(self, case: Case) -> str:
         values = [f"{file_name(key, case.swept)}={value!r}" for key, value in sorted(case.swept.items())]
@@ -69,7 +76,9 @@ def _join_sweeps(plans: Sequence[CasePlan]) -> None:
     for plan in plans:
         axes = values[plan.case.name]
         longest = max(axes, key=lambda parameter: len(axes[parameter]), default="")
-        plan.line = lines[plan.case.name, *(value for key, value in plan.case.swept.items() if key != longest)]
+        plan.line = lines[
+            plan.case.name, plan.case.state, *(value for key, value in plan.case.swept.items() if key != longest)
+        ]
         plan.position = len(plan.line)
         plan.line.append(plan)
 
@@ -77,7 +86,7 @@ def _join_sweeps(plans: Sequence[CasePlan]) -> None:
 def _outline(case: Case) -> Outline:
     """All that tables and figures need to know of a case, with the cause where an exit does not exist in it."""
     exits = []
-    for exit in case.exits.values():
+    for exit in (exit for exit in case.exits.values() if exit.methods is None):
         to = exit.target and resolved.target_text(exit.target)
         exits.append({"name": exit.name, "eps": exit.eps, "note": exit.note, "to": to})
     outline = case.labels | {
@@ -87,7 +96,8 @@ def _outline(case: Case) -> Outline:
         "units": case.entry.units,
         "published": case.entry.published.model_dump(mode="json") if case.entry.published else {},
         "exits": exits,
+        "states": [_outline(state) for state in case.states],
     }
-    for question in QUESTIONS.values():
+    for question in QUESTIONS.values() if not case.state else ():
         outline |= question.outline(case)
     return outline

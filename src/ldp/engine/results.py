@@ -24,8 +24,8 @@ class Entry:
 
 
 def case_key(labels: dict[str, Any]) -> tuple[Any, ...]:
-    """The system and the point of its sweep."""
-    return labels.get("system"), *sorted(labels.get("parameters", {}).items())
+    """The system, the point of its sweep, and the state if it is one of several."""
+    return labels.get("system"), labels.get("state"), *sorted(labels.get("parameters", {}).items())
 
 
 class Results:

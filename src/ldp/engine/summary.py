@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ldp.engine.interfaces import Column, Outline, Row
+from ldp.engine.interfaces import Column, Outline, Row, as_variables
 from ldp.engine.questions.registry import TABLES
 from ldp.engine.results import Results
 
@@ -27,15 +27,13 @@ def summarise(cases: Sequence[Outline], results: Results) -> xr.Dataset:
 
     swept = {f"param_{name}": Column("value of a swept parameter") for case in cases for name in case["parameters"]}
     has_time_unit = any("time" in case["units"] for case in cases)
-    variables = {}
+    variables: dict[str, xr.Variable] = {}
     for table in TABLES.values():
         is_timed = has_time_unit and any(column.quantity == "time" for column in table.columns.values())
         columns = {**table.columns, **swept, **(_TIME_UNIT if is_timed else {})}
-        for position, (name, column) in enumerate(columns.items()):
-            values = [row.get(name, column.blank) for row in rows[table.name]]
-            array = np.array(values, dtype=str if column.blank == "" else None if column.whole else float)
-            attrs = {"table": table.name, "column": name, "position": position, "long_name": column.meaning}
-            variables[f"{table.name}_{name}"] = (f"{table.name}_row", array, attrs | _units(name, column, cases))
+        variables |= as_variables(table.name, columns, rows[table.name])
+        for name, column in columns.items():
+            variables[f"{table.name}_{name}"].attrs |= _units(name, column, cases)
     return xr.Dataset(variables)
 
 

@@ -12,7 +12,7 @@ from ldp.model.system import System
 from ldp.model.targets import to_setting
 from ldp.model.tokens import plain
 from ldp.study.loading import cases_from
-from ldp.study.schema import Questions, Sections
+from ldp.study.schema import Questions, Sections, asks_without_exits
 
 SYSTEM, EXIT = "system", "exit"
 """What the tables call them, where the call gives no names."""
@@ -23,14 +23,16 @@ def plan_of_system(system: System, keys: dict[str, Any], sections: dict[str, Any
     known = [*Sections.model_fields, *Questions.model_fields]
     if unknown := [key for key in sections if key not in known]:
         raise ModelError(f"unknown key; {suggestion(unknown[0], [*known, 'to', 'eps', 'exits'])}", (unknown[0],))
-    own = {key: keys[key] for key in ("to", "eps") if key in keys}
-    if own and "exits" in keys:
-        raise ModelError("give either `to` and `eps`, or `exits`, and not both", ("exits",))
-    entry = system.spec.model_dump(exclude_none=True) | sections
+    if "to" in keys and "exits" in keys:
+        raise ModelError("give either `to` or `exits`, and not both", ("exits",))
+    entry = system.spec.model_dump(exclude_none=True) | sections | {"eps": keys.get("eps")}
+    exits = keys.get("exits", {})
+    if "to" in keys or not (exits or asks_without_exits(sections)):
+        exits = {EXIT: {"to": keys["to"]} if "to" in keys else {}}
     try:
         with within("systems", SYSTEM):
             entry["parameters"] = _parameters(entry["parameters"], keys.get("parameters", {}))
-            entry["exits"] = {name: _exit(system, name, exit) for name, exit in keys.get("exits", {EXIT: own}).items()}
+            entry["exits"] = {name: _exit(system, name, exit) for name, exit in exits.items()}
         return Plan(cases_from({"systems": {SYSTEM: entry}}, Path()))
     except ModelError as error:
         key = error.key[2:]

@@ -3,7 +3,8 @@
 import html
 import math
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 Rows = Sequence[Mapping[str, Any]]
@@ -12,42 +13,67 @@ MOST_ROWS = 60
 _NOTE_WIDTH = 120
 
 
-def answers_text(answers: Rows) -> str:
-    lines, notes = _shown(answers)
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    table = ["  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip() for line in lines]
-    return "\n".join([*table, *(textwrap.fill(note, _NOTE_WIDTH, subsequent_indent="    ") for note in notes)])
+def shown_text(answers: Rows, states: Rows) -> str:
+    parts = []
+    for lines, notes in _shown(answers, states):
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        table = ["  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]
+        parts.append(
+            "\n".join([*table, *(textwrap.fill(note, _NOTE_WIDTH, subsequent_indent="    ") for note in notes)])
+        )
+    return "\n\n".join(parts)
 
 
-def answers_html(answers: Rows) -> str:
-    (header, *lines), notes = _shown(answers)
-
+def shown_html(answers: Rows, states: Rows) -> str:
     def row(cells: Sequence[str], tag: str) -> str:
         return f"<tr>{''.join(f'<{tag}>{html.escape(cell)}</{tag}>' for cell in cells)}</tr>"
 
-    body = "".join(row(line, "td") for line in lines)
-    table = f"<table><thead>{row(header, 'th')}</thead><tbody>{body}</tbody></table>"
-    return table + "".join(f"<p>{html.escape(note)}</p>" for note in notes)
+    parts = []
+    for (header, *lines), notes in _shown(answers, states):
+        body = "".join(row(line, "td") for line in lines)
+        parts.append(f"<table><thead>{row(header, 'th')}</thead><tbody>{body}</tbody></table>")
+        parts += [f"<p>{html.escape(note)}</p>" for note in notes]
+    return "".join(parts)
 
 
-def _shown(answers: Rows) -> tuple[list[list[str]], list[str]]:
-    """The cells of the header and of each row; and the notes that the rows refer to by number."""
-    shown = answers[:MOST_ROWS]
-    swept = [name for name in answers[0] if name.startswith("param_")]
-    direct = ["tau_direct", "detour_chance"] * any(_digits(row.get("tau_direct", ""), 4) for row in shown)
-    notes = list(dict.fromkeys(row["note"] for row in shown if row["note"]))
-    names = [name.removeprefix("param_") for name in swept]
-    lines = [["system", *names, "exit", "eps", "tau", "error", *direct, "method", "agreement", "status"]]
-    for row in shown:
-        error = _digits(100 * _number(row["rel_error"]), 2)
-        status = f"{row['status']} ({notes.index(row['note']) + 1})" if row["note"] else row["status"]
-        place = [row["system"], *(_digits(row[name], 4) for name in swept), row["exit"], _digits(row["eps"], 4)]
-        time = _time(row) and f"{_time(row)} {row.get('time_unit', '')}".strip()
-        values = [time, error and f"{error}%", *(_digits(row[name], 3) for name in direct)]
-        lines.append([*place, *values, row["method"], row["agreement"], status])
-    numbered = [f"({number}) {note}" for number, note in enumerate(notes, start=1)]
-    more = len(answers) - len(shown)
-    return lines, numbered + [f"{more} more answers are in the table `answers`."] * bool(more)
+def _shown(answers: Rows, states: Rows) -> Iterator[tuple[list[list[str]], list[str]]]:
+    """For each table with any rows: the cells of its header and rows, and the notes that those refer to by number."""
+    has_detours = any(_digits(row.get("tau_direct", ""), 4) for row in answers[:MOST_ROWS])
+    tables: dict[str, tuple[Rows, Any]] = {
+        "answers": (answers, partial(_answer_cells, has_detours=has_detours)),
+        "states": (states, _state_cells),
+    }
+    for name, (rows, cells) in tables.items():
+        notes = list(dict.fromkeys(row["note"] for row in rows[:MOST_ROWS] if row["note"]))
+        lines = []
+        for row in rows[:MOST_ROWS]:
+            swept = {key: _digits(value, 4) for key, value in row.items() if key.startswith("param_")}
+            status = f"{row['status']} ({notes.index(row['note']) + 1})" if row["note"] else row["status"]
+            lines.append({"system": row["system"]} | swept | cells(row) | {"status": status})
+        numbered = [f"({number}) {note}" for number, note in enumerate(notes, start=1)]
+        if len(rows) > MOST_ROWS:
+            numbered.append(f"{len(rows) - MOST_ROWS} more rows are in the table `{name}`.")
+        if lines:
+            header = [key.removeprefix("param_") for key in lines[0]]
+            yield [header, *(list(line.values()) for line in lines)], numbered
+
+
+def _answer_cells(row: Mapping[str, Any], has_detours: bool) -> dict[str, str]:
+    time = _time(row) and f"{_time(row)} {row.get('time_unit', '')}".strip()
+    cells = {"exit": row["exit"], "eps": _digits(row["eps"], 4), "tau": time, "error": _percent(row["rel_error"])}
+    if has_detours:
+        cells |= {name: _digits(row[name], 3) for name in ("tau_direct", "detour_chance")}
+    return cells | {"method": row["method"], "agreement": row["agreement"]}
+
+
+def _state_cells(row: Mapping[str, Any]) -> dict[str, str]:
+    numbers = {name: _digits(row[name], 4) for name in ("level", "eps", "occupancy")}
+    return {"state": row["state"]} | numbers | {"error": _percent(row["rel_error"]), "method": row["method"]}
+
+
+def _percent(cell: Any) -> str:
+    digits = _digits(100 * _number(cell), 2)
+    return digits and f"{digits}%"
 
 
 def _number(cell: Any) -> float:

@@ -35,7 +35,8 @@ def cases_from(study: dict[str, Any], folder: Path) -> list[Case]:
     for name, given in validated(StudySpec, study).systems.items():
         with within("systems", name):
             entries[name] = validated(SystemEntry, inherited(study, given))
-            for label in (name, *entries[name].exits):
+            states = entries[name].states
+            for label in (name, *entries[name].exits, *(states if isinstance(states, dict) else ())):
                 if not label.strip() or len(label) > MAX_NAME or any(ord(letter) < 32 for letter in label):
                     raise ModelError(f"a name is one line of 1 to {MAX_NAME} characters, which {label[:40]!r} is not")
     if (tasks := sum(map(_task_count, entries.values()))) > MAX_TASKS:
@@ -52,5 +53,8 @@ def cases_from(study: dict[str, Any], folder: Path) -> list[Case]:
 def _task_count(entry: SystemEntry) -> int:
     """Counted from the lists' lengths alone, so that a huge study is refused before any work on it."""
     points = math.prod(count(given.sweep) for given in entry.parameters.values() if isinstance(given, Sweep))
-    levels = [count(given.eps) for given in entry.exits.values()]
+    levels = [count(given.eps or entry.eps) for given in entry.exits.values()]
+    levels += [count(entry.eps or [])] * (
+        len(entry.states) if isinstance(entry.states, dict) else 2 * bool(entry.states)
+    )
     return points * sum(1 + sum(METHODS[name].count(entry, each) for name in entry.methods) for each in levels)

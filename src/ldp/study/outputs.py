@@ -61,7 +61,7 @@ def all_tasks(plan: Plan) -> dict[str, Task]:
                 Task(FIGURES, f"figures/{file_name(case.name, plan.sizes)}", labels, settings, [plan.summary])
             )
         if case.system and (case.anchor or plan.sizes[case.name] <= MOST_CASES_DRAWN):
-            inputs = [plan.summary, *of_case[case_key(case.labels)]]
+            inputs = [plan.summary, *(task for each in (case, *case.states) for task in of_case[case_key(each.labels)])]
             resources = Resources(threads=2 if len(plan.cases) == 1 else 1, mem_mb=3000)
             figures.append(Task(FIGURES, f"figures/{plan.folder(case)}", case.labels, settings, inputs, (), resources))
     tables = Task(TABLES, TABLES.path, {}, {"figures": [task.output for task in figures]}, [plan.summary])

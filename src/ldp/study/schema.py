@@ -1,8 +1,9 @@
 """The study file: systems, their exits, and the sections and keys that the methods and questions own."""
 
-from typing import Annotated, Any
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, create_model
+from pydantic import BeforeValidator, Field, create_model, model_validator
 
 from ldp.engine.keys import MAX_VALUES, Distinct, Filled, either
 from ldp.engine.methods import METHODS
@@ -39,7 +40,7 @@ Parameter: Any = either(Text, Sweep)
 
 class ExitSpec(Options):
     to: To = Field(description="A condition, `{attractor: guess}` or `basin`.")
-    eps: Values = Field(description="Noise intensities: a list, or a range that is even in 1/eps.")
+    eps: Values | None = Field(None, description="Noise intensities: a list, or a range that is even in 1/eps.")
 
 
 class _Common(Options):
@@ -57,6 +58,11 @@ _QUESTION_KEYS = {name: field for question in QUESTIONS.values() for name, field
 Questions: Any = create_model("Questions", __base__=Options, **_QUESTION_KEYS)
 
 
+def asks_without_exits(entry: Mapping[str, Any]) -> bool:
+    keys = (key for question in QUESTIONS.values() if question.stands_alone for key in question.keys)
+    return any(entry.get(key) is not None for key in keys)
+
+
 class Published(Options):
     """Errors from a publication, by size of the collocation set, to stand beside the measured ones."""
 
@@ -67,8 +73,21 @@ class Published(Options):
 
 class SystemEntry(Sections, Questions, SystemSpec):
     parameters: Annotated[dict[str, Parameter], Named] = Field({}, description="Named numbers, or `{sweep: values}`.")
-    exits: Annotated[dict[str, ExitSpec], Filled]
+    attractor: Many[Text] | None = Field(None, description="By default the first of the `states`.")  # type: ignore[assignment]
+    exits: Annotated[dict[str, ExitSpec], Field(max_length=MAX_VALUES)] = {}
+    eps: Values | None = Field(None, description="For the states, and for exits that have none of their own.")
     published: Published | None = None
+
+    @model_validator(mode="after")
+    def _asks_something(self) -> Self:
+        if self.states is None and self.attractor is None:
+            raise ModelError("this key is required", ("attractor",))
+        if not (self.exits or asks_without_exits(vars(self))):
+            raise ModelError("this key is required, unless the system has `states`", ("exits",))
+        for name, exit in self.exits.items():
+            if exit.eps is None and self.eps is None:
+                raise ModelError("this key is required, here or on the system", ("exits", name, "eps"))
+        return self
 
 
 class StudySpec(Sections):

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from ldp.engine.plan import Plan
 from ldp.engine.questions.registry import TABLES
-from ldp.study.display import MOST_ROWS, answers_text
+from ldp.model.display import point_text
+from ldp.study.display import MOST_ROWS, shown_text
 from ldp.study.outputs import all_tasks
 
 _MOST_LINES = 60
@@ -30,6 +31,9 @@ def describe(plan: Plan) -> str:
         lines += [name, *(f"  {textwrap.shorten(line, 2000, placeholder=' ...')}" for line in equations)]
         for exit_name, given in anchor.exits.items():
             lines.append(f"  exit {exit_name}: to {given.target}; eps = {_some(given.eps)}")
+        for state in anchor.states:
+            assert state.system is not None
+            lines.append(f"  state {state.state}: at {point_text(state.system.attractor)}")
         for key in anchor.swept:
             lines.append(f"  sweep of {key}: {_some(sorted({case.swept[key] for case in members}))}")
         if ended := sum(case.system is None for case in members):
@@ -46,9 +50,12 @@ def _some(values: Sequence[float]) -> str:
 
 def show_answers(out: Path) -> bool:
     """Print the answers and any failures. False if a row has failed."""
-    print(answers_text(_rows(out, "answers")))
+    print(shown_text(_rows(out, "answers"), _rows(out, "states")))
     failed = [row for name in TABLES if name != "answers" for row in _rows(out, name) if row.get("status") == "failed"]
-    lines = (f"{row['system']}, exit {row['exit']}, {row.get('method', 'a network')}: {row['note']}" for row in failed)
+    lines = (
+        f"{row['system']}, {row.get('exit', 'its states')}, {row.get('method', 'a network')}: {row['note']}"
+        for row in failed
+    )
     for line in list(dict.fromkeys(lines))[:MOST_ROWS]:
         print(f"Failed: {line}")
     print(f"All tables are in {out / 'tables'}; figures are in {out / 'figures'}.")

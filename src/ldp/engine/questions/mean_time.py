@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from ldp.asymptotics.method import INSTANTON, LIMIT
 from ldp.engine.case_plan import EXIT_FOLDER, CasePlan
+from ldp.engine.cases import Exit
 from ldp.engine.interfaces import EPS, EXIT, METHOD, VERDICT, Column, Outline, Question, Row, Table, cells
 from ldp.engine.methods import METHODS
 from ldp.engine.questions.answers import best_answer
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 
 NO_SUCH_EXIT = "no_such_exit"
 """The cause where a sweep has lost the attractor, or the target."""
+ACROSS_STATES = "across_states"
+"""The stage that gives `refined` a time where other wells lie on the way, if the study names the states."""
 
 _TIME = {
     "tau": Column("mean exit time", quantity="time"),
@@ -67,16 +70,21 @@ def _pool(context: "Context") -> "xr.Dataset":
 POOL = Stage("pool", _pool, f"{EXIT_FOLDER}/exit_times.nc", "Weighing detours", seconds=0.2)
 
 
+def exit_tasks(plan: CasePlan, exit: Exit) -> list[Task]:
+    """Those whose results the methods give for this exit, and then the one that pools them."""
+    labels = {"exit": exit.name}
+    methods = exit.methods or plan.entry.methods
+    inputs = [task for name in methods for task in METHODS[name].tasks["mean_time"](plan, exit)]
+    if not exit.eps:
+        return inputs
+    instanton = plan.planned(INSTANTON, labels)
+    inputs = list(dict.fromkeys([*inputs, *([instanton] if instanton else [])]))
+    settings = plan.exit_keys(exit) | {"methods": methods, "eps": exit.eps, "units": plan.system.units}
+    return [*inputs, plan.add(POOL, labels, settings, inputs, group="pools")]
+
+
 def _plan(plan: CasePlan) -> list[Task]:
-    read = []
-    for exit in plan.exits.values():
-        labels = {"exit": exit.name}
-        inputs = [task for name in plan.entry.methods for task in METHODS[name].tasks["mean_time"](plan, exit)]
-        instanton = plan.planned(INSTANTON, labels)
-        inputs = list(dict.fromkeys([*inputs, *([instanton] if instanton else [])]))
-        settings = plan.exit_keys(exit) | {"methods": plan.entry.methods, "eps": exit.eps, "units": plan.system.units}
-        read += [*inputs, plan.add(POOL, labels, settings, inputs, group="pools")]
-    return read
+    return [task for exit in plan.exits.values() for task in exit_tasks(plan, exit)]
 
 
 def _absent(exit: Outline) -> Row:
@@ -98,7 +106,16 @@ def estimate_rows(case: Outline, results: Results) -> Iterator[tuple[Row, dict[s
                 else:
                     row = {name: pooled.variables[name].values[i, j].item() for name in ESTIMATE}
                 rows[method] = blanks | row
+            for across in results.all(ACROSS_STATES, exit=exit["name"]):
+                row = blanks | cells(across.isel(eps=j, drop=True, missing_dims="ignore"))
+                if _standing(row) < _standing(rows["refined"]):
+                    rows["refined"] = row
             yield {"exit": exit["name"], "eps": eps}, rows
+
+
+def _standing(row: Row) -> tuple[bool, ...]:
+    """Less is better: a failure must show, an `ok` beats the rest, and so does a value none."""
+    return row["status"] != "failed", row["status"] != "ok", math.isnan(row["log10_tau"])
 
 
 def _exit_times(case: Outline, results: Results) -> Iterator[Row]:
