@@ -1,4 +1,4 @@
-"""CPU time of every method as problems grow, and of one study through each interface.
+"""CPU time of every method as problems grow.
 
     python benchmarks/scaling.py [WORD ...]      only the rows whose names hold one of the words
 
@@ -13,10 +13,7 @@ import tempfile
 from itertools import chain
 from pathlib import Path
 
-import numpy as np
-
 from ldp.engine.methods import METHODS
-from ldp.locations import BUNDLE
 
 BIN = Path(sys.executable).parent
 CALL = """
@@ -79,16 +76,6 @@ def row(name, system, settings):
     return [name, *cells, f"{max(memory for _, memory, _ in runs):.0f}"]
 
 
-def interfaces(count):
-    given = EXIT | {"eps": np.linspace(0.3, 0.15, count).tolist()}
-    with tempfile.TemporaryDirectory() as folder:
-        (Path(folder) / "s.json").write_text(json.dumps({"systems": {"s": tail(2) | {"exits": {"e": given}}}}))
-        plain = [BIN / "snakemake", "-s", BUNDLE / "Snakefile", "--configfile", "s.json", "--cores", "1"]
-        commands = [BIN / "ldp", "run", "s.json", "--out", "o", "--cores", "1"], plain
-        times = [from_python(tail(2), given)[0], *(cost(command, cwd=folder)[0] for command in commands)]
-    return [f"2 variables, all methods, {count} of eps", *(f"{seconds:.0f}" for seconds in times)]
-
-
 def table(header, rows):
     for cells in chain([header, ["---", *["---:"] * (len(header) - 1)]], rows):
         print("|", " | ".join(cells), "|", flush=True)
@@ -106,5 +93,3 @@ if __name__ == "__main__":
         first = from_python({"variables": 1, "drift": "-x1", "attractor": 0}, EXIT | samplers)[0]
         print(f"First use of both samplers, which compiles what all systems share: {first:.0f} s\n")
         table(["CPU seconds", *METHODS, "Peak MB"], (row(name, *given) for name, given in ROWS.items() if wanted(name)))
-        if wanted("interfaces"):
-            table(["CPU seconds", "Python", "`ldp run`", "`snakemake`"], map(interfaces, (1, 20)))

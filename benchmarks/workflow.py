@@ -1,20 +1,40 @@
-"""Wall-clock time of the commands that users type.
+"""Wall-clock and CPU time of the commands that users type.
 
-python benchmarks/workflow.py
+    python benchmarks/workflow.py [--beside BIN] [WORD ...]
+
+BIN is the folder of another installation's `ldp`, which then runs the same studies in turn. Words pick the rows to run.
 """
 
+import argparse
 import json
 import os
+import resource
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
+
 from ldp.locations import BUNDLE
 
-LDP = Path(sys.executable).parent / "ldp"
+MANY_EPS = {
+    "variables": 2,
+    "drift": ["x1 - x1^3 - x2*x1/4", "tanh(x1 + 1)/2 - x2*2"],
+    "attractor": [-1, 0],
+    "exits": {"e": {"to": "x1 >= 0.5", "eps": np.linspace(0.3, 0.15, 20).tolist()}},
+}
 SWEEP = {
+    "variables": ["x", "y"],
+    "parameters": {"beta": {"sweep": {"from": 1, "to": 10, "points": 100}}},
+    "drift": ["x - x^3 - beta*x*y^2", "-(1 + x^2)*y"],
+    "attractor": [-1, 0],
+    "exits": {"out": {"to": "x >= 0", "eps": [0.05, 0.01]}},
+    "methods": "refined",
+}
+HUGE = {
     "variables": "x",
     "parameters": {"a": {"sweep": {"from": 1, "to": 2, "points": 100}}},
     "drift": "a*x - x^3",
@@ -24,28 +44,58 @@ SWEEP = {
 CHAIN = {
     "variables": 32,
     "parameters": {"kappa": 150, "spin": 0.5},
-    "drift": f"{BUNDLE / 'examples/chain.py'}:drift",
+    "drift": "chain.py:drift",
     "attractor": -1,
     "exits": {"flip": {"to": "basin", "eps": 1}},
+    "methods": "refined",
 }
-COMMANDS = {
-    "`ldp --help`": "--help",
-    "`ldp init`": "init",
-    "`ldp check` on that starter study": "check study.yaml",
-    "`ldp run` on it: all five methods at three values of eps, with an empty cache": "run study.yaml",
-    "The same again, which does nothing": "run study.yaml",
-    "The same into a new folder, with the cache filled": "run study.yaml --out again",
-    "`ldp run --dry-run` on a sweep of over 5,000 jobs": "run sweep.json --out sweep --dry-run",
-    "`ldp run` of `refined` on a stiff chain of 32 variables": "run chain.json --out chain",
+STUDIES = {"many_eps": MANY_EPS, "sweep": SWEEP, "huge": HUGE, "chain": CHAIN}
+SOLVE = "import ldp; ldp.solve('many_eps.json')"
+
+# Each row's command, and whether an older installation runs it too.
+ROWS = {
+    "`ldp --help`": (["ldp", "--help"], False),
+    "`ldp check` on the starter study": (["ldp", "check", "starter.yaml"], False),
+    "The starter study, with an empty cache": (["ldp", "run", "starter.yaml"], True),
+    "The starter study again, which does nothing": (["ldp", "run", "starter.yaml"], True),
+    "The starter study, with a filled cache": (["ldp", "run", "starter.yaml", "--out", "again"], True),
+    "20 values of eps, by `ldp run`": (["ldp", "run", "many_eps.json", "--out", "many"], True),
+    "20 values of eps, by `ldp.solve`": (["python", "-c", SOLVE], False),
+    "A sweep of 100 points, by `refined` in 2 variables": (["ldp", "run", "sweep.json", "--out", "sweep"], False),
+    "A dry run of over 5,000 tasks": (["ldp", "run", "huge.json", "--out", "huge", "--dry-run"], False),
+    "A stiff chain of 32 variables, by `refined`": (["ldp", "run", "chain.json", "--out", "chain"], False),
 }
 
+
+def prepared(folder):
+    folder.mkdir()
+    for name in ("starter.yaml", "chain.py"):
+        shutil.copy(BUNDLE / "examples" / name, folder)
+    for name, system in STUDIES.items():
+        (folder / f"{name}.json").write_text(json.dumps({"systems": {name: system}}))
+    return folder
+
+
+def timed(programs, command, folder):
+    """Wall-clock and CPU seconds, as cells."""
+    began, spent = time.perf_counter(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    environment = os.environ | {"LDP_CACHE": str(folder / "cache")}
+    subprocess.run([programs / command[0], *command[1:]], cwd=folder, env=environment, check=True, capture_output=True)
+    return f"{time.perf_counter() - began:.1f} | {sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - spent:.1f}"
+
+
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ["LDP_CACHE"] = str(Path(folder, "cache"))
-        Path(folder, "sweep.json").write_text(json.dumps({"systems": {"well": SWEEP}}))
-        Path(folder, "chain.json").write_text(json.dumps({"systems": {"chain": CHAIN}, "methods": "refined"}))
-        print("| Command | Seconds |\n|---|---:|")
-        for name, command in COMMANDS.items():
-            began = time.perf_counter()
-            subprocess.run([LDP, *command.split()], cwd=folder, check=True, capture_output=True)
-            print(f"| {name} | {time.perf_counter() - began:.1f} |", flush=True)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("words", nargs="*", default=[""])
+    parser.add_argument("--beside", type=Path)
+    given = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        own, other = prepared(Path(scratch, "own")), prepared(Path(scratch, "other"))
+        sides = 2 if given.beside else 1
+        print(f"| Command |{' Wall | CPU |' * sides}\n|---|{'---:|' * 2 * sides}")
+        for name, (command, is_compared) in ROWS.items():
+            if any(word in name for word in given.words):
+                cells = [timed(Path(sys.executable).parent, command, own)]
+                if given.beside:
+                    cells.append(timed(given.beside.absolute(), command, other) if is_compared else "|")
+                print(f"| {name} | {' | '.join(cells)} |", flush=True)

@@ -56,9 +56,8 @@ class _States:
             for destination in escape.destinations:
                 edge = escape.own, destination
                 rough = Rate(-escape.least_action(destination) / eps, status="unconverged")
-                known = [
-                    each for each in (*rates.get(edge, {}).items(), ("", rough)) if math.isfinite(each[1].log_rate)
-                ]
+                offered = rates.get(edge, {}) | {"": rough}
+                known = [(method, rate) for method, rate in offered.items() if math.isfinite(rate.log_rate)]
                 if known:
                     best[edge] = min(known, key=lambda each: each[1].spread)
         return best
