@@ -1,6 +1,7 @@
 """Channels that are easy to miss, and barriers that are easy to give wrongly."""
 
 import math
+from itertools import product
 
 import numpy as np
 import pytest
@@ -73,15 +74,14 @@ def test_slit_through_the_barrier():
 def test_lowest_points_of_a_rugged_wall():
     """V is twice the potential, so the channels end at its local minima along the wall."""
 
-    def height(point):
-        y, z = point
-        return (1.3 + 0.15 * np.cos(7 * y + 1) + 0.15 * np.cos(6 * z + 2)) ** 2 + 0.2 * y**2 + 0.1 * z**2
+    def height(y):
+        return (1.3 + 0.1 * np.cos(5 * y + [1, 2, 4]).sum()) ** 2 + [0.2, 0.1, 0.06] @ y**2
 
-    troughs = [((math.pi * i - 1) / 7, (math.pi * j - 2) / 6) for i in (-3, -1, 1, 3) for j in (-3, -1, 1, 3, 5)]
-    exact = sorted(minimize(height, trough).fun for trough in troughs)
-    wall = "x >= 1.3 + 0.15*cos(7*y + 1) + 0.15*cos(6*z + 2)"
-    result = solve(wall, ["x", "y", "z"], potential="x^2/2 + 0.1*y^2 + 0.05*z^2")
-    assert result.channel_barrier.values[:6] == pytest.approx(exact[:6], rel=1e-6)
+    troughs = (math.pi * np.array(list(product((-3, -1, 1, 3, 5), repeat=3))) - [1, 2, 4]) / 5
+    exact = sorted(minimize(height, trough).fun for trough in sorted(troughs, key=height)[:10])
+    wall = "x >= 1.3 + 0.1*(cos(5*u + 1) + cos(5*v + 2) + cos(5*w + 4))"
+    result = solve(wall, ["x", "u", "v", "w"], potential="x^2/2 + 0.1*u^2 + 0.05*v^2 + 0.03*w^2")
+    assert result.channel_barrier.values[:5] == pytest.approx(exact[:5], rel=1e-6)
 
 
 def test_small_dent_of_a_wall_in_six_variables():

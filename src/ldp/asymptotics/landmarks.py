@@ -6,6 +6,7 @@ import numpy as np
 import sympy as sp
 
 from ldp.asymptotics.hamiltonian import Hamiltonian, ScaledTarget, apply
+from ldp.asymptotics.thresholds import COMPETITIVE
 from ldp.landscape.points import distinct, norm
 from ldp.model.scanning import phases
 from ldp.model.sheets import Sheet, sheets_of
@@ -48,19 +49,21 @@ def low_points(ham: Hamiltonian, target: ScaledTarget, clause: list[int], radius
 
     `radius` is about the distance of the clause. Hundreds of straight paths cost as much as one descent.
     """
-    count = min(128 * 2 ** min(ham.dim - 1, 3), _MOST_RAYS, _MOST_NUMBERS // (_RAY_POINTS * ham.dim))
+    count = min(256 * ham.dim, _MOST_RAYS, _MOST_NUMBERS // (_RAY_POINTS * ham.dim))
     directions = np.random.default_rng(0).normal(size=(count, ham.dim))
     directions /= norm(directions)[:, None]
     ends = _first_entries(target, clause, 2.5 * radius * directions @ ham.frame.T)
     costs = _straight_costs(ham, ends)
     reached = np.flatnonzero(np.isfinite(costs))
     order = reached[np.argsort(costs[reached])]
-    if len(order) <= 2 * ham.dim:
+    rivals = 8 + 2 * ham.dim  # so many are seldom all on the uphill side
+    if len(order) <= rivals:
         return ends[order[:1]]
-    cosines = directions[order] @ directions[order].T
-    beside = np.argpartition(-cosines, 2 * ham.dim, axis=1)[:, : 2 * ham.dim + 1]
-    is_lowest = beside.min(axis=1) == np.arange(len(order))
-    return ends[order[is_lowest]]
+    competitive = order[costs[order] < COMPETITIVE * costs[order[0]]]
+    cosines = directions[competitive] @ directions[order].T
+    beside = np.argpartition(-cosines, rivals, axis=1)[:, : rivals + 1]
+    is_lowest = beside.min(axis=1) == np.arange(len(competitive))
+    return ends[competitive[is_lowest]]
 
 
 def _first_entries(target: ScaledTarget, clause: list[int], tips: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from itertools import chain, islice
 
 import numpy as np
 
-from ldp.asymptotics import landmarks, starts
+from ldp.asymptotics import landmarks, starts, thresholds
 from ldp.asymptotics.hamiltonian import Hamiltonian, ScaledTarget
 from ldp.asymptotics.minimum_action import relax, resume
 from ldp.asymptotics.polygon import End, Polygon
@@ -134,16 +134,43 @@ class Search:
         Each further minimum that avoids other fixed points buys five more starts: k need about 5 k to be seen.
         """
         found: list[LocalMinimum] = reduce(_including, known, [])
-        expected = max(len(found), 1) if self.is_thin else 1
+        expected = len(self.continued) // 2 if self.is_thin else 1  # each channel comes from both neighbours
         for done, (nodes, end) in enumerate(chain(chosen, spread), 1 - len(chosen)):
             if polygon := relax(self.ham, nodes, end, partial(_is_known, found)):
                 found = _including(found, polygon)
             if done >= trials:
-                direct = sum(not self.waypoint(minimum.lowest, BESIDE) for minimum in found)
-                bought = 5 * self.landscape.effort * max(direct - expected, 0)
+                bought = 5 * self.landscape.effort * max(len(self._direct(found)) - expected, 0)
                 if done >= min(trials + bought, 5 * trials):
                     break
+        return self._hopped(found)
+
+    def _hopped(self, found: list[LocalMinimum]) -> list[LocalMinimum]:
+        """Among many minima the lowest are easily missed: hop to neighbouring valleys until they stop improving."""
+        patience = thresholds.HOPS_PER_VARIABLE * min(self.ham.dim, 8) * self.landscape.effort
+        idle = 0
+        lowest = self._direct(found)
+        while idle < patience and _is_rugged(lowest):
+            idle += 1
+            start = starts.hop(lowest, self.landscape.random)
+            if start and (polygon := relax(self.ham, *start, partial(_is_known, found))):
+                is_new = not any(minimum.is_like(polygon) for minimum in found)
+                found = _including(found, polygon)
+                if is_new:
+                    bar = lowest[: thresholds.LEADING][-1].action * (1 - ROUGH / 4)
+                    lowest = self._direct(found)
+                    if polygon.action < bar and any(polygon is other for other in lowest):
+                        idle = 0
         return found
+
+    def _direct(self, minima: list[LocalMinimum]) -> list[Polygon]:
+        """The lowest polygon of each minimum that avoids other fixed points, in order of action."""
+        polygons = sorted((minimum.lowest for minimum in minima), key=lambda polygon: polygon.action)
+        return [polygon for polygon in polygons if not self.waypoint(polygon, BESIDE)]
+
+
+def _is_rugged(polygons: list[Polygon]) -> bool:
+    """Whether there are many minima, and not just the mirror images or the continuum of one."""
+    return len(polygons) >= thresholds.RUGGED and polygons[-1].action > polygons[0].action * (1 + ROUGH)
 
 
 def _is_known(minima: list[LocalMinimum], polygon: Polygon) -> bool:

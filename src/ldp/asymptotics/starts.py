@@ -7,7 +7,7 @@ import numpy as np
 
 from ldp.asymptotics import landmarks
 from ldp.asymptotics.hamiltonian import Hamiltonian, ScaledTarget
-from ldp.asymptotics.polygon import End
+from ldp.asymptotics.polygon import End, Polygon, arclength, resampled
 from ldp.landscape.attractors import lyapunov
 from ldp.landscape.flow import follow, settled
 from ldp.landscape.points import norm
@@ -84,6 +84,30 @@ class ToWalls:
         if landing := self.target.project(aim, self.clause, []):
             z, active = landing
             yield first_polygon(self.ham, self.ham.origin, z, bend), End(self.target, self.clause, active)
+
+
+def hop(minima: Sequence[Polygon], random: np.random.Generator) -> Start | None:
+    """One of the lowest `minima`, which are in order, moved by the difference between two that lie side by side.
+
+    That difference has the scale of the ruggedness, so the start lies in a neighbouring valley.
+    """
+    base = minima[min(random.geometric(0.3), len(minima)) - 1]
+    one = minima[random.integers(len(minima))]
+    nearest_first = sorted(minima, key=lambda polygon: np.linalg.norm(polygon.signature - one.signature))
+    other = nearest_first[min(random.geometric(0.4), len(minima) - 1)]
+    nodes = _evenly(base) + random.choice([-1, 1]) * (_evenly(one) - _evenly(other))
+    if not base.end:
+        return nodes, None
+    landing = base.end.target.project(nodes[-1], base.end.clause, [])
+    if not landing:
+        return None
+    z, active = landing
+    nodes += np.linspace(0, 1, len(nodes))[:, None] * (z - nodes[-1])
+    return nodes, End(base.end.target, base.end.clause, active)
+
+
+def _evenly(polygon: Polygon) -> np.ndarray:
+    return resampled(polygon.nodes, arclength(polygon.nodes), 65)
 
 
 def first_polygon(ham: Hamiltonian, well: np.ndarray, goal: np.ndarray, bend: np.ndarray) -> np.ndarray:

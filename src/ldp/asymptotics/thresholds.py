@@ -16,6 +16,14 @@ POLYGON_INSIDE = 0.1
 ORBIT_INSIDE = 1e-4
 """The same for an orbit, whose tail may hug a wall that follows the separatrix."""
 
+# Rugged landscapes.
+RUGGED = 6
+"""With so many local minima to one goal, there may be far more than the starts have found."""
+LEADING = 8
+"""Hopping goes on while it finds minima lower than the lowest so many."""
+HOPS_PER_VARIABLE = 25
+"""It ends after so many idle hops for each variable: a valley has two neighbours along each, and several are tried."""
+
 # Polygons and fixed points. Distances are those of `Polygon.distances`, on which a side is about 0.04 long.
 THROUGH = 0.04
 """A polygon this close to a fixed point runs through it."""
