@@ -74,6 +74,7 @@ def test_a_thin_barrier_is_resolved(solve):
 def test_a_barrier_too_thin_for_the_budget_is_refused(solve):
     result = solve(bump(2, 0.5, 1e-5)[0], "x >= 1", 0.5, budget=1e8)
     assert result.cause == "narrow_feature" and np.isnan(result.tau)
+    assert result.cause_point.item() == pytest.approx(0.5, abs=1e-4)
 
 
 def test_a_thin_barrier_that_no_path_meets_costs_nothing(solve):

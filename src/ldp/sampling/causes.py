@@ -82,10 +82,12 @@ def lost_at(system: System, eps: float, dt: float, point: np.ndarray) -> Loss:
     for obstacle in () if is_far else obstacles(system, eps):
         if obstacle.longest_step < dt and obstacle.is_within_step(system, eps, dt, point):
             evidence = (
-                f"near {{}} paths meet a feature of width {obstacle.width:.2g}, "
+                f"at {{}} paths meet a feature of width {obstacle.width:.2g}, "
                 f"which needs time steps below {obstacle.longest_step:.2g}"
             )
-            return Loss(finding_at(NARROW_FEATURE, evidence, system, point), 0.99 * obstacle.longest_step)
+            place = obstacle.project(point)
+            place = place if np.isfinite(place).all() else point
+            return Loss(finding_at(NARROW_FEATURE, evidence, system, place), 0.99 * obstacle.longest_step)
     stiff = finding_at(STIFF, "on the way to {} the drift is too stiff for the time step", system, point)
     return Loss(runaway_from(system, point) or stiff, dt / 2)
 

@@ -4,6 +4,7 @@ A walker and its shadow step over a thin barrier alike, so no comparison of step
 therefore loses each walker that meets one with too long a step. A feature that no path comes to costs nothing.
 """
 
+from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -22,6 +23,7 @@ class Obstacle(NamedTuple):
     extent: float
     width: float
     longest_step: float
+    project: Callable[[np.ndarray], np.ndarray]  # from a point near it to one on it
 
     def is_within_step(self, system: System, eps: float, dt: float, point: np.ndarray) -> bool:
         offsets = system.function(list(self.coordinates))(point)
@@ -46,7 +48,9 @@ def obstacles(system: System, eps: float) -> tuple[Obstacle, ...]:
     """The features that can change the time, and are narrower than the fluctuations at the attractor."""
     features = narrow_features(system, np.sqrt(eps or 1) * system.scales)
     return tuple(
-        Obstacle(feature.coordinates, feature.extent, feature.width, _longest_step(system, eps, feature))
+        Obstacle(
+            feature.coordinates, feature.extent, feature.width, _longest_step(system, eps, feature), feature.project
+        )
         for feature in features
         if feature.action > thresholds.FAINT * eps or feature.noise_change > thresholds.FAINT
     )

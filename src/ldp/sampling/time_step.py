@@ -27,6 +27,18 @@ def _along(guide: xr.Dataset, name: str) -> np.ndarray:
     return rows[:: len(rows) // (2 * PROBES) + 1]
 
 
+def _fastest_rate(system: System, points: np.ndarray) -> float:
+    jacobians = system.jacobian(points)
+    scaled = jacobians[np.isfinite(jacobians).all(axis=(1, 2))] * system.scales / system.scales[:, None]
+    # The stepper watches the symmetric part, whose decay is the faster if the eigenvectors are skew.
+    return max(np.abs(np.linalg.eigvals(scaled)).max(), -np.linalg.eigvalsh(scaled + scaled.mT).min() / 2)
+
+
+def step_in_well(system: System, centre: np.ndarray, rate: float, height: float, tolerance: float) -> float:
+    """As `first_step`, for another well, which relaxes at `rate` and is `height` times eps deep."""
+    return 1 / max(_fastest_rate(system, centre[None]) / STABLE, rate * float(np.sqrt((1 + height) / (16 * tolerance))))
+
+
 def first_step(
     system: System, target: Target | None, eps: float, tolerance: float, guide: xr.Dataset | None = None
 ) -> float:
@@ -53,10 +65,7 @@ def first_step(
 
     points = np.vstack([points, system.starts[:PROBES]])
     outside = ~target.contains(points) if target else np.ones(len(points), dtype=bool)
-    jacobians = system.jacobian(points[outside])
-    scaled = jacobians[np.isfinite(jacobians).all(axis=(1, 2))] * system.scales / system.scales[:, None]
-    # The stepper watches the symmetric part, whose decay is the faster if the eigenvectors are skew.
-    fastest = max(np.abs(np.linalg.eigvals(scaled)).max(), -np.linalg.eigvalsh(scaled + scaled.mT).min() / 2)
+    fastest = _fastest_rate(system, points[outside])
 
     rates = np.linalg.eigvals(jacobian)
     p = momenta[np.isfinite(momenta).all(axis=1)]

@@ -79,7 +79,7 @@ class Tallies:
         late = leave_one_out(weights[:, -half:].sum(axis=1))
         with np.errstate(all="ignore"):
             changes = np.log(late / early)
-            is_clear = np.abs(changes[0]) > thresholds.GROWTH * jackknife(changes)
+            is_clear = np.abs(changes[0]) > thresholds.DRIFT * jackknife(changes)
         return float(np.abs(changes[0, is_clear]).max(initial=0)) / half
 
     def _drifts(self, begin: int, middle: int) -> bool:

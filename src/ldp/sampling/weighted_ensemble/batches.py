@@ -91,6 +91,11 @@ class Sample:
         return float(lost[:, 0].mean() / self.run.duration), lost[lost[:, 0].argmax(), 1:]
 
 
+def least_walkers(bins: int) -> int:
+    """With fewer than three for each occupied bin, the allocation has little say and the flux has heavy tails."""
+    return whole_lanes(3 * bins)
+
+
 def tallies_of(records: list[Record]) -> Arrays:
     return {name: np.stack([getattr(r, name) for r in records]) for name in ("held", "reward", "flows", "lost")}
 

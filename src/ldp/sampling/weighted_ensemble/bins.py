@@ -128,17 +128,20 @@ def automatic_bins(
     sample: Ensemble,
     min_weight: float,
     reach: float,
+    both_ways: Sequence[int] = (),
 ) -> Bins:
     """Bins on the rows `leading`, on the first `walls` expressions and on the distance to either side of a well.
 
-    `centres` gives that well for each colour. Rarities are those in `sample`, down to `min_weight`. A coordinate's bins
-    are spaced by the rarity among the walkers that fall to it, which on a second way out can be far greater.
+    `centres` gives that well for each colour. On the rows `both_ways`, a fall counts as well as a rise.
+    Rarities are those in `sample`, down to `min_weight`. A coordinate's bins are spaced by the rarity among the walkers
+    that fall to it, which on a second way out can be far greater.
     """
     n, colours = sample.x.shape[1], coordinates.colours
     radii = n + coordinates.expressions + np.resize(centres, colours)
-    forwards = [*leading, *range(n, n + walls)]
+    forwards = [*leading, *range(n, n + walls), *both_ways]
     # The way back to another well leads away from the target. In one variable the distance from a well shows that too.
     backwards = list(range(n, n + walls)) if colours > 1 and n > 1 else []
+    backwards += both_ways
     rows = np.array([[*forwards, radius, radius, *backwards] for radius in radii])
     signs = np.where(np.arange(rows.shape[1]) <= len(forwards), 1.0, -1.0)
     origin, scale, rarity = np.zeros(rows.shape), np.zeros(rows.shape), np.zeros((*rows.shape, CELLS))

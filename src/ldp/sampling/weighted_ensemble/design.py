@@ -7,11 +7,11 @@ import numpy as np
 
 from ldp.sampling.stepper import make_stepper
 from ldp.sampling.weighted_ensemble import thresholds
-from ldp.sampling.weighted_ensemble.batches import FRAMES, SLOTS, Batch, Goal, sized
+from ldp.sampling.weighted_ensemble.batches import FRAMES, SLOTS, Batch, Goal, least_walkers, sized
 from ldp.sampling.weighted_ensemble.ensembles import Ensemble
 from ldp.sampling.weighted_ensemble.observation import Observer
 from ldp.sampling.weighted_ensemble.pilot import Pilot, survey
-from ldp.sampling.weighted_ensemble.problem import Problem, Run, whole_lanes
+from ldp.sampling.weighted_ensemble.problem import Problem, Run
 from ldp.sampling.weighted_ensemble.replica import SINKS
 from ldp.sampling.weighted_ensemble.selection import RESAMPLERS
 from ldp.sampling.weighted_ensemble.step_check import StepCheck, check_step
@@ -55,7 +55,15 @@ def _as_chosen(problem: Problem, pilot: Pilot, run: Run) -> Run:
     return replace(run, selection=selection, schedule=run.schedule._replace(sink=SINKS.index(options.sink)))
 
 
-def _timed(problem: Problem, check: StepCheck) -> Run:
+def _main_step(problem: Problem, pilot: Pilot, check: StepCheck) -> float:
+    """The step that the check asks for; or a longer one, if the budget would not pay for the smallest run at that."""
+    options = problem.options
+    walkers = options.walkers or least_walkers(pilot.occupied)
+    affordable = options.replicas * walkers * (options.duration or 3 * pilot.transient) / max(0.6 * problem.left, 1)
+    return max(check.main_step, min(affordable, check.dt / thresholds.LEAST_RATIO))
+
+
+def _timed(problem: Problem, check: StepCheck, step: float) -> Run:
     """The main run's time step, interval and scheme."""
     options = problem.options
     run = replace(check.sample.run, purpose="main")
@@ -63,7 +71,7 @@ def _timed(problem: Problem, check: StepCheck) -> Run:
     if options.dt is None:
         if options.duration:
             interval = options.duration / math.ceil(options.duration / interval - 1e-9)
-        return run.divided(interval, check.main_step)
+        return run.divided(interval, step)
     stepper = make_stepper(problem.system, problem.sink, problem.eps, options.dt, options.scheme)
     return replace(run, stepper=stepper, schedule=run.schedule._replace(steps=max(round(interval / options.dt), 1)))
 
@@ -72,8 +80,8 @@ def make_design(problem: Problem, pilot: Pilot) -> Design:
     options = problem.options
     check = check_step(problem, pilot)
     steady = check.steady_walkers
-    run = _as_chosen(problem, pilot, replace(_timed(problem, check), initial=steady))
-    least = whole_lanes(3 * (len(run.bins.colour) if options.own_bins else pilot.occupied))
+    run = _as_chosen(problem, pilot, replace(_timed(problem, check, _main_step(problem, pilot, check)), initial=steady))
+    least = least_walkers(len(run.bins.colour) if options.own_bins else pilot.occupied)
     run = replace(run, initial=_initial(problem, run, steady, options.walkers or least))
     observer = Observer.covering(problem, np.vstack([steady.x, run.initial.x]))
     transient = pilot.transient

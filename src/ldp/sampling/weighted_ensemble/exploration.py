@@ -4,25 +4,26 @@ import math
 
 import numpy as np
 
-from ldp.model.findings import RUNAWAY, Finding, Refusal
-from ldp.sampling.causes import absorbed_among, unresolved_wall
+from ldp.model.findings import RUNAWAY, SIDE_WELL, Finding, Refusal
+from ldp.sampling.causes import absorbed_among, finding_at, unresolved_wall
 from ldp.sampling.lanes import LANES
-from ldp.sampling.time_step import first_step
+from ldp.sampling.time_step import first_step, step_in_well
 from ldp.sampling.weighted_ensemble import thresholds
 from ldp.sampling.weighted_ensemble.causes import NO_WAY_FOUND, SLOW_VARIABLE, UNDERFLOW
 from ldp.sampling.weighted_ensemble.coordinates import colour_count
-from ldp.sampling.weighted_ensemble.ensembles import Ensemble, recoloured
+from ldp.sampling.weighted_ensemble.ensembles import Ensemble, pooled, recoloured
 from ldp.sampling.weighted_ensemble.losses import loss
 from ldp.sampling.weighted_ensemble.problem import Problem, Run
 from ldp.sampling.weighted_ensemble.rounds import FRAMES, Round, run_round
 from ldp.sampling.weighted_ensemble.thresholds import LIGHTEST
-from ldp.sampling.weighted_ensemble.wells import Well, further_wells, scattered
+from ldp.sampling.weighted_ensemble.wells import Well, expected_wells, further_wells, scattered
 
 # Bins extend this many times as far as the walkers have been: while they spread, and once they have settled.
 WIDE_REACH = 2
 NARROW_REACH = 1.2
 # The round that confirms a calm one is this many times as long.
 CONFIRMING = 3.0
+DEEPEST = -math.log(LIGHTEST) - thresholds.HEADROOM
 
 
 class Exploration:
@@ -33,30 +34,53 @@ class Exploration:
     """
 
     def __init__(self, problem: Problem) -> None:
-        system, guide = problem.system, problem.guide
+        system, guide, eps = problem.system, problem.guide, problem.eps
         self.problem = problem
-        self.height = 0.0 if guide is None else float(np.nan_to_num(guide.action)) / problem.eps
-        if self.height > -math.log(LIGHTEST) - thresholds.HEADROOM:
+        self.height = 0.0 if guide is None else float(np.nan_to_num(guide.action)) / eps
+        if self.height > DEEPEST:
             raise Refusal(Finding(UNDERFLOW, f"at V/eps = {self.height:.0f} the weights would underflow"))
-
-        self.step = first_step(system, problem.target, problem.eps, min(2 * problem.options.rel_error, 0.05), guide)
-        self.interval = min(0.1 / problem.home.rate, 4 * self.step)
-        self.floor = math.exp(-self.height - 20)
-        self.flux = 0.0
-
-        self.wells = [problem.home]
+        self.wells = expected_wells(system, problem.sink, eps, guide) if problem.sink else [problem.home]
         self.dropped: list[Well] = []
         self.has_searched_afar = False
-        count = len(system.starts)
-        self.walkers = Ensemble(
-            system.starts.copy(), np.full(count, 1 / count), np.full(count, self._last_colour, np.uint32)
-        )
-        self.sample = self.walkers
-        self.rounds = 0
-        self.last_discovery = 0
-        if wall := unresolved_wall(system, problem.target, problem.eps, self.step):
+
+        tolerance = min(2 * problem.options.rel_error, 0.05)
+        self.step = first_step(system, problem.target, eps, tolerance, guide)
+        deepest = self.height
+        for well in self.wells:
+            if well.expected:
+                depth = well.expected.depth / eps
+                deepest = max(deepest, depth, -math.log(max(well.expected.chance, LIGHTEST)) + self.height)
+                if deepest > DEEPEST:
+                    raise Refusal(
+                        self._unreached(well, "the weights of the walkers that enter and leave it would underflow")
+                    )
+                self.step = min(self.step, step_in_well(system, well.centre, well.rate, depth, tolerance))
+        self.interval = min(0.1 / problem.home.rate, 4 * self.step)
+        self.floor = math.exp(-deepest - 20)
+        if wall := unresolved_wall(system, problem.target, eps, self.step):
             problem.narrow = wall.finding
             self._resolve(wall.step, LANES)
+
+        self.walkers = self._first_walkers()
+        self.sample = self.walkers
+        self.flux = 0.0
+        self.wells_in_flux = 0
+        self.rounds = 0
+        self.last_discovery = 0
+
+    def _first_walkers(self) -> Ensemble:
+        """At the starts, and in each expected well with its share, so that the ways in and out are sought at once."""
+        starts = self.problem.system.starts
+        seeds = [(start, 1 / len(starts), self._last_colour) for start in starts]
+        seeds += [(well.centre, well.expected.share, k) for k, well in enumerate(self.wells) if well.expected]
+        return pooled(
+            {name: np.array(values) for name, values in zip(Ensemble._fields, zip(*seeds, strict=True), strict=True)}
+        )
+
+    def _unreached(self, well: Well, reason: str) -> Finding:
+        return finding_at(
+            SIDE_WELL, f"the well at {{}} adds to the mean time, but {reason}", self.problem.system, well.centre
+        )
 
     @property
     def relaxation(self) -> float:
@@ -83,7 +107,6 @@ class Exploration:
         """Go on until a round changes nothing, and then a longer one. Returns a run that takes over from there."""
         calm_rounds = 0
         while calm_rounds < 2:
-            self._require_hope()
             if calm_rounds:
                 run = self._next_run(NARROW_REACH)
                 length = CONFIRMING
@@ -94,6 +117,7 @@ class Exploration:
             seen = run_round(self.problem, run, duration)
             is_calm = self._learn(run, seen)
             self.rounds += 1
+            self._require_hope(seen)
             if is_calm and not self._drop_minor_wells(seen):
                 calm_rounds += 1
             else:
@@ -107,8 +131,17 @@ class Exploration:
         dt = min(self.step, self.interval) / 2
         return self.problem.pilot_run(f"explore{self.rounds}", dt, self.interval, bins, self.floor, self.walkers)
 
-    def _require_hope(self) -> None:
+    def _missing_wells(self, seen: Round) -> list[Well]:
+        """Those that must be in the mean, and that walkers have not both entered and left."""
+        found = zip(self.wells, seen.shares, seen.arrivals, seen.is_left, strict=False)
+        return [
+            well for well, share, inflow, is_left in found if (well.expected and not share) or (inflow and not is_left)
+        ]
+
+    def _require_hope(self, seen: Round) -> None:
         is_late = self._quiet_rounds > thresholds.ROUNDS
+        if is_late and self.flux and (missing := self._missing_wells(seen)):
+            raise Refusal(self._unreached(missing[0], "no walker found the way into it and out again"))
         if is_late and self.flux:
             evidence = "the flux was still changing at the end of the pilot run, perhaps through a very slow variable"
             raise Refusal(Finding(SLOW_VARIABLE, evidence))
@@ -119,7 +152,12 @@ class Exploration:
         """Take in a round. Returns whether flux, wells, their weights and the interval all stayed much the same."""
         known_wells = len(self.wells)
         is_flux_steady = 0 < seen.flux < thresholds.FLUX_GROWTH * self.flux
-        self.flux = max(seen.flux, self.flux / 2)
+        is_missing_wells = bool(self._missing_wells(seen))
+        # A well that joins the mean may lower the flux by any factor.
+        counted = int(np.count_nonzero(seen.shares))
+        is_flux_new = seen.flux and counted > self.wells_in_flux
+        self.flux = seen.flux if is_flux_new else max(seen.flux, self.flux / 2)
+        self.wells_in_flux = counted if seen.flux else self.wells_in_flux
         self.sample = seen.sample
         self.walkers = seen.last
         is_balanced = seen.is_balanced(self.flux)[:known_wells].all()
@@ -134,7 +172,8 @@ class Exploration:
         has_new_wells = len(self.wells) > known_wells
         is_unentered = (seen.shares[:known_wells] == 0) & [well.has_core for well in self.wells[:known_wells]]
         has_unentered_wells = has_new_wells or is_unentered.any()
-        is_seeking = seen.has_trap or (has_unentered_wells and self._quiet_rounds < thresholds.SEEKING_ROUNDS)
+        is_seeking = seen.has_trap or is_missing_wells
+        is_seeking |= bool(has_unentered_wells and self._quiet_rounds < thresholds.SEEKING_ROUNDS)
         if not self.flux:
             self._deepen(self.floor, 4 + 4 * self._quiet_rounds)
         elif is_seeking:

@@ -20,6 +20,12 @@ def voronoi(centres: np.ndarray) -> Piecewise:
     return Piecewise(_squared_distances(centres, np.eye(centres.shape[1])), numbers)
 
 
+def towards(origin: np.ndarray, goal: np.ndarray, whiten: np.ndarray) -> Piecewise:
+    """Progress from `origin` to `goal`, on planes that are square to that line in units of standard deviations."""
+    plane = np.append(whiten.T @ whiten @ (goal - origin), 0)[None]
+    return Piecewise(plane, plane)
+
+
 def path_progress(path: np.ndarray, momentum: np.ndarray, action: np.ndarray, whiten: np.ndarray) -> Piecewise | None:
     """Minus the root of W, the action still needed, in units in which eps = 1. The chance of exit goes as exp(-W).
 

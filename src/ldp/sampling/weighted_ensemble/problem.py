@@ -24,9 +24,10 @@ from ldp.sampling.weighted_ensemble.ensembles import Ensemble
 from ldp.sampling.weighted_ensemble.inputs import Inputs
 from ldp.sampling.weighted_ensemble.lattice import strides
 from ldp.sampling.weighted_ensemble.options import OwnBins, WeightedEnsembleOptions
-from ldp.sampling.weighted_ensemble.piecewise import guided, voronoi
+from ldp.sampling.weighted_ensemble.piecewise import guided, towards, voronoi
 from ldp.sampling.weighted_ensemble.replica import NONE, RECYCLE, Record, Schedule, simulate
 from ldp.sampling.weighted_ensemble.selection import Selection
+from ldp.sampling.weighted_ensemble.thresholds import MOST_LINES
 from ldp.sampling.weighted_ensemble.wells import Well, well_at
 
 
@@ -171,9 +172,15 @@ class Problem:
         """Led by the learned V or the user's progress coordinates if they are asked for, and otherwise by the guide."""
         leading = [] if self.options.own_bins else self._progress_rows
         leading += [self.system.dim + len(self._expressions)] * (self.network is not None)
-        coordinates, rows = self._coordinates(wells, [] if leading else self._paths)
+        paths = [] if leading else self._paths
+        # Beyond two variables, the distance from a well says too little about the way to another.
+        sought = [well for well in wells[1:] if well.expected] if self.system.dim > 2 else []
+        lines = [towards(self.home.centre, well.centre, self.home.whiten) for well in sought[:MOST_LINES]]
+        coordinates, rows = self._coordinates(wells, paths + lines)
+        leading += rows[: len(paths)]
         centres = [0 if well.cyclic else k for k, well in enumerate(wells)]
-        return automatic_bins(coordinates, leading + rows, len(self.target.clauses), centres, sample, floor, reach)
+        walls = len(self.target.clauses)
+        return automatic_bins(coordinates, leading, walls, centres, sample, floor, reach, rows[len(paths) :])
 
     def own_bins(self, wells: Sequence[Well]) -> Bins:
         """The Voronoi cells or the grid that the user has fixed."""

@@ -39,7 +39,9 @@ class Round:
     def is_minor(self, flux: float) -> np.ndarray:
         """Whether each colour has no say in the exit time."""
         is_light = np.maximum(self.shares, self.held) < thresholds.NEGLIGIBLE
-        return is_light & (self.arrivals < thresholds.NEGLIGIBLE * flux)
+        # A light well may yet be the gate to a heavy one.
+        needed = min([flux, *self.arrivals[~is_light & (self.arrivals > 0)]])
+        return is_light & (self.arrivals < thresholds.NEGLIGIBLE * needed)
 
     def is_balanced(self, flux: float) -> np.ndarray:
         """Whether each colour held about its steady share. One that has no say may have held more."""

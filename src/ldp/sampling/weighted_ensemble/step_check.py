@@ -14,11 +14,11 @@ from ldp.sampling.blocks import Arrays
 from ldp.sampling.causes import STIFF
 from ldp.sampling.order import weak_order
 from ldp.sampling.weighted_ensemble import thresholds
-from ldp.sampling.weighted_ensemble.batches import Goal, Sample, converge, sized, tallies_of
+from ldp.sampling.weighted_ensemble.batches import Goal, Sample, converge, least_walkers, sized, tallies_of
 from ldp.sampling.weighted_ensemble.ensembles import Ensemble, pooled, reweighted
 from ldp.sampling.weighted_ensemble.losses import loss_in
 from ldp.sampling.weighted_ensemble.pilot import Pilot
-from ldp.sampling.weighted_ensemble.problem import Problem, Run, whole_lanes
+from ldp.sampling.weighted_ensemble.problem import Problem, Run
 from ldp.sampling.weighted_ensemble.replica import Record
 
 
@@ -72,7 +72,7 @@ def check_step(problem: Problem, pilot: Pilot) -> StepCheck:
     order = weak_order(problem.system, problem.sink, problem.eps)
     gain = (thresholds.STEP_RATIO / order) ** order - 1
     error = min(min(thresholds.CHECK_ERROR, gain / 4) * problem.options.rel_error, thresholds.ROUGHEST_CHECK)
-    least = whole_lanes(3 * pilot.occupied)
+    least = least_walkers(pilot.occupied)
     step = pilot.step
     earlier = math.inf
     halvings = 0

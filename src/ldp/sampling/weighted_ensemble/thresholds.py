@@ -43,19 +43,19 @@ HANDICAP = 3.0
 COMPETITIVE = 8
 """A channel whose action is more than this many eps above the least carries too little flux to need a coordinate."""
 
+MOST_LINES = 2
+"""So many of the other wells, those with most of the time, get a coordinate that leads to them."""
+
 EVEN = 0.1
 """The part of the walkers that is spread evenly, in case the coarse model has missed something."""
 
 # Checks
 
 DRIFT = 3.5
-"""A change of the flux by more standard errors than this is a transient."""
+"""A change of the flux, or of a colour's weight, by more standard errors than this is a transient."""
 
 LATEST_TRANSIENT = 0.75
 """A run whose flux is not level after this part of it is too short."""
-
-GROWTH = 2.5
-"""A colour whose weight changes by more standard errors than this during a run did not start with its steady share."""
 
 TRANSIT = 1 / 3
 """The time that a walker takes from one colour to another, as a part of the transient."""
@@ -86,6 +86,9 @@ ROUGHEST_CHECK = 0.1
 
 STEP_RATIO = 12
 """The check's step over the main run's, times the order: 6 at order 2, where the two differ by 35 times the bias."""
+
+LEAST_RATIO = 2.5
+"""The check's step over the main run's, if the budget allows no more. The error of the bias then counts for more."""
 
 PERSISTING = 0.4
 """Losses that keep more than this part of their rate when the step is halved are not the fault of the step."""

@@ -3,13 +3,15 @@
 from typing import NamedTuple
 
 import numpy as np
+import xarray as xr
 
+from ldp.detours import wells as detours
 from ldp.landscape.attractors import lyapunov, stability
 from ldp.landscape.roots import newton
 from ldp.model.system import System
 from ldp.model.targets import Target
 from ldp.sampling.stepper import Stepper, advance
-from ldp.sampling.weighted_ensemble.thresholds import MOST_WELLS
+from ldp.sampling.weighted_ensemble.thresholds import MOST_WELLS, NEGLIGIBLE
 
 # How many walkers are let flow, how many of their ends are looked at, and for how many double steps.
 PROBES, TRIALS, ORBIT = 128, 4, 1000
@@ -21,6 +23,7 @@ class Well(NamedTuple):
     rate: float  # of the slowest relaxation
     cyclic: bool = False  # the centre is only one point of a cycle
     has_core: bool = True
+    expected: detours.Well | None = None  # what the actions say of it, if they say that it counts
 
     def affine(self, side: np.ndarray) -> np.ndarray:
         """The same map and then the direction `side`, acting on (x, 1)."""
@@ -45,6 +48,23 @@ def well_at(system: System, eps: float, centre: np.ndarray) -> Well:
     return Well(centre, np.tril(np.linalg.inv(root)), stability(system, centre))
 
 
+def expected_wells(system: System, target: Target, eps: float, guide: xr.Dataset | None) -> list[Well]:
+    """The attractor's well, and then those that hold a part of the mean time by the actions of the ways in and out."""
+    home = well_at(system, eps, system.attractor)
+    others = []
+    for expected in detours.wells_that_matter(system, target, eps, guide):
+        centre = expected.centre
+        if expected.share < NEGLIGIBLE:
+            continue
+        if np.allclose((centre - home.centre) / system.scales, 0, atol=1e-6):
+            home = home._replace(expected=expected)
+        elif not expected.cyclic and stability(system, centre):
+            others.append(well_at(system, eps, centre)._replace(expected=expected))
+        else:
+            others.append(home._replace(centre=centre, cyclic=expected.cyclic, expected=expected))
+    return [home, *others][:MOST_WELLS]
+
+
 def _well_holding(system: System, stepper: Stepper, wells: list[Well], x: np.ndarray) -> Well | None:
     """The new well in which the noiseless flow keeps `x`, if there is one.
 
@@ -56,7 +76,7 @@ def _well_holding(system: System, stepper: Stepper, wells: list[Well], x: np.nda
         well = well_at(system, stepper.eps, root)
         if not any(known.in_core(root) for known in wells):
             return well
-    well, walker, orbit = wells[0]._replace(centre=x), x[None, None].copy(), np.empty((ORBIT, len(x)))
+    well, walker, orbit = wells[0]._replace(centre=x, expected=None), x[None, None].copy(), np.empty((ORBIT, len(x)))
     for k in range(ORBIT):
         if np.isfinite(advance(stepper._replace(eps=0.0), walker, 2, np.uint64(0), False)[1]).any():
             return None
