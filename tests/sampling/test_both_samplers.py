@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.special import erfi
 
 from ldp.model.system import System
 from ldp.model.targets import Target
@@ -100,3 +101,22 @@ def test_paths_that_never_arrive_are_reported_with_their_place(solve, keys, to, 
     result = solve(keys, to, eps, budget=1e8)
     assert result.cause == cause and np.isnan(result.tau)
     assert place[0] <= result.cause_point.item() <= place[1]
+
+
+def splitting(low, high, eps):
+    """The chances that a path of dx = -x dt from 0 comes first to `low` and to `high`."""
+    left, right = erfi(np.array([-low, high]) / np.sqrt(eps))
+    return np.array([right, left]) / (left + right)
+
+
+def test_each_clause_gets_its_chance_of_being_entered_first(solve):
+    result = solve({"drift": "-x", "attractor": 0}, "x <= -0.9 or x >= 0.7", 0.2)
+    assert (abs(result.clause_share / splitting(-0.9, 0.7, 0.2) - 1) < 4 * result.clause_share_error).all()
+    assert (result.clause_share_error < 0.1).all()
+
+
+def test_walkers_that_are_sent_deep_enough_give_a_rare_clause_its_digits():
+    system = System(variables="x", drift="-x", attractor=0)
+    options = weighted_ensemble.WeightedEnsembleOptions(min_weight=1e-16, allocation="uniform")
+    rare = weighted_ensemble.estimate(system, Target(system, "x <= -1.7 or x >= 0.7"), 0.1, options).isel(clause=0)
+    assert abs(rare.clause_share / splitting(-1.7, 0.7, 0.1)[0] - 1) < 4 * rare.clause_share_error < 0.6

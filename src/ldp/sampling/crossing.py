@@ -19,9 +19,12 @@ DEPTH = 16
 
 
 @inline
-def _chance(clauses: np.ndarray, left: np.ndarray, ends: np.ndarray, level: int, span: float) -> tuple[float, bool]:
-    """The chance of entry between the distances `left` and `ends[level]`, and whether one wall alone decides it."""
-    best, deciding, simple = 0.0, -1, True
+def _chance(
+    clauses: np.ndarray, left: np.ndarray, ends: np.ndarray, level: int, span: float
+) -> tuple[float, int, bool]:
+    """The chance of entry between the distances `left` and `ends[level]`, its clause, and if one wall decides it."""
+    best, best_clause = 0.0, 0
+    deciding, simple = -1, True
     for clause in range(clauses.shape[0]):
         worst, inside, open_wall, open_walls = 0.0, True, -1, 0
         for k in range(clauses.shape[1]):
@@ -33,12 +36,14 @@ def _chance(clauses: np.ndarray, left: np.ndarray, ends: np.ndarray, level: int,
                 if d0 > 0 or d1 > 0 or d0 * d1 < NEAR * span:
                     open_wall, open_walls = k, open_walls + 1
         if inside:
-            return 1.0, True
+            return 1.0, clause, True
         if worst < NEAR:
-            best = max(best, math.exp(-2 * worst))
+            chance = math.exp(-2 * worst)
+            if chance > best:
+                best, best_clause = chance, clause
             simple &= open_walls == 1 and (deciding < 0 or deciding == open_wall)
             deciding = open_wall
-    return best, simple
+    return best, best_clause, simple
 
 
 @inline
@@ -53,8 +58,8 @@ def entered(
     bend: np.ndarray,
     left: np.ndarray,
     ends: np.ndarray,
-) -> bool:
-    """Whether the walker in `lane` entered the target during its step, which is `piece`. Its walls start at `row`.
+) -> int:
+    """The clause that the walker in `lane` entered during its step, which is `piece`; or -1. Its walls start at `row`.
 
     A double step is always bisected, at the m standard normals in `bend`. That array, `left` (walls) and
     `ends` (DEPTH, walls) are overwritten.
@@ -65,7 +70,7 @@ def entered(
         ends[0, k] = frames[chain, row + k * (2 + m) + 1, lane]
     level, span = 0, 1.0
     while True:
-        chance, simple = _chance(clauses, left, ends, level, span)
+        chance, clause, simple = _chance(clauses, left, ends, level, span)
         if piece == 1 or (not simple and level < DEPTH - 1):
             for j in range(m if piece > 1 else 0):
                 bend[j] = normal(mix(key, -piece), j)
@@ -77,11 +82,11 @@ def entered(
             piece, level, span = 2 * piece, level + 1, span / 2
             continue
         if uniform(key, piece) < chance:
-            return True
+            return clause
         while level > 0 and piece % 2:
             piece, level, span = piece // 2, level - 1, span * 2
         if level == 0:
-            return False
+            return -1
         piece += 1
         for k in range(walls):
             left[k], ends[level, k] = ends[level, k], ends[level - 1, k]

@@ -37,6 +37,8 @@ class Stepper(NamedTuple):
     # (noise, walker rounded up to LANES). If not empty, the sum of each walker's normals over the next call, which
     # uses it up. This is for stratified sampling, and needs one chain and recycling, which keep the lanes in step.
     totals: np.ndarray = np.empty((0, 0))
+    # (walker, clause). If not empty, the first chain's exits are added to it.
+    entries: np.ndarray = np.empty((0, 0))
 
 
 def make_stepper(system: System, target: Target | None, eps: float, dt: float, scheme: Scheme = "heun") -> Stepper:
@@ -196,10 +198,14 @@ def advance(
                 piece, lane_key = 1 if chain else 3 - tick % 2, mix(crossing_key, (tick - 1) // 2 * LANES + lane)
                 if not math.isfinite(frames[chain, n + draws, lane]):
                     lost[chain, walker] = True
-                elif entered(stepper.clauses, frames, chain, n + draws + 1, lane, piece, lane_key, bend, left, ends):
-                    exits[chain, walker] += 1
                 else:
-                    continue
+                    row = n + draws + 1
+                    clause = entered(stepper.clauses, frames, chain, row, lane, piece, lane_key, bend, left, ends)
+                    if clause < 0:
+                        continue
+                    exits[chain, walker] += 1
+                    if len(stepper.entries) and chain == 0:
+                        stepper.entries[walker, clause] += 1
                 time = (tick - begun[lane] - stepper.lag * (chain + 1)) * stepper.dt
                 times[chain, walker] = min(times[chain, walker], time)
                 if recycle:

@@ -85,6 +85,20 @@ def test_a_deep_well_counts_though_hardly_a_path_enters_it():
     assert_right(result, quadrature(system, 0.05, -2.5, 0, 0.8), 0.04)
 
 
+def test_a_narrow_well_that_is_seldom_entered_rules_the_mean():
+    line = "x^2/2 - 4*exp(-((x + 2)/0.4)^2)"
+    system = System(variables=["x", "y", "z"], potential=f"{line} + y^2/2 + z^2/2", attractor=0)
+    result = estimate(system, Target(system, "x >= 0.5"), 0.25, Options(rel_error=0.06))
+    assert_right(result, quadrature(System(variables="x", potential=line, attractor=0), 0.25, -4, 0, 0.5), 0.06)
+    assert result.wells[1, 0] == pytest.approx(-2, abs=0.1) and result.well_share[1] > 0.99
+
+
+def test_a_well_too_deep_for_any_weight_is_named():
+    system = System(variables="x", potential="x^2/2 + 5*x^3/12 + x^4/16", attractor=0)
+    result = estimate(system, Target(system, "x >= 0.1"), 0.007)
+    assert result.cause == "side_well" and result.cause_point.item() == pytest.approx(-4)
+
+
 def test_a_plateau_is_no_well_and_lengthens_the_transient():
     system = System(variables="x", drift="-x*exp(-x^2)", attractor=0, bounds={"x": [-1, ".inf"]})
     result = estimate(system, Target(system, "x >= 4"), 0.1)

@@ -14,6 +14,7 @@ from ldp.model.targets import Target
 from ldp.sampling.bias import UNKNOWN
 from ldp.sampling.blocks import BlockRunner, numbers_of_shard
 from ldp.sampling.causes import GIVEN_STEP_REMEDY, IMPRECISE, STEP_BIAS
+from ldp.sampling.clauses import with_clause_shares
 from ldp.sampling.monte_carlo.design import Designer, cost
 from ldp.sampling.monte_carlo.options import MonteCarloOptions
 from ldp.sampling.monte_carlo.paths import Run, Sample, Simulator
@@ -49,6 +50,8 @@ def estimate(
             with_finding(exit_time(eps, status=refusal.finding.cause.status), refusal.finding), designer, None
         )
     result = exit_time(eps, math.log(sample.mean), sample.bias(designer.order).with_error(sample.standard_error))
+    shares = sample.entries / len(sample.times)
+    result = with_clause_shares(result, shares, np.sqrt(shares * (1 - shares) / len(sample.times)))
     return _described(with_finding(result, finding) if finding else result, designer, sample)
 
 

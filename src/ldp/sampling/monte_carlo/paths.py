@@ -41,6 +41,7 @@ class Sample:
     dt: float
     times: np.ndarray
     shadow_times: np.ndarray
+    entries: np.ndarray  # how many paths ended in each clause of the target
     unfinished: int
     unfinished_at: np.ndarray  # (point, variable): where some of those had got to
     lost_at: np.ndarray  # (point, variable): where some paths were lost
@@ -90,8 +91,14 @@ class Simulator:
             # Start points are drawn at random, not in turn, so that the times are independent and alike.
             starts = np.random.default_rng(key).choice(stepper.starts, run.paths)
             x = np.stack([starts, starts])
-            _, times, lost = advance(stepper, x, run.limit, key, False)
-            return {"times": times, "lost_at": x[0, lost[0]][:1], "unfinished_at": x[0, np.isinf(times[0])][:KEPT]}
+            entries = np.zeros((run.paths, len(stepper.clauses)))
+            _, times, lost = advance(stepper._replace(entries=entries), x, run.limit, key, False)
+            return {
+                "times": times,
+                "entries": entries.sum(axis=0),
+                "lost_at": x[0, lost[0]][:1],
+                "unfinished_at": x[0, np.isinf(times[0])][:KEPT],
+            }
 
         return self.runner.blocks(run.name, numbers, work)
 
@@ -100,4 +107,5 @@ class Simulator:
         both = np.concatenate([block["times"] for block in blocks], axis=1)
         times, shadow_times = np.minimum(both, run.limit * run.dt)
         places = (np.concatenate([block[name] for block in blocks]) for name in ("unfinished_at", "lost_at"))
-        return Sample(run.dt, times, shadow_times, int(np.isinf(both[0]).sum()), *places)
+        entries = np.sum([block["entries"] for block in blocks], axis=0)
+        return Sample(run.dt, times, shadow_times, entries, int(np.isinf(both[0]).sum()), *places)

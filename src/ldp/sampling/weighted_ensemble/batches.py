@@ -97,20 +97,25 @@ def least_walkers(bins: int) -> int:
 
 
 def tallies_of(records: list[Record]) -> Arrays:
-    return {name: np.stack([getattr(r, name) for r in records]) for name in ("held", "reward", "flows", "lost")}
+    return {
+        name: np.stack([getattr(r, name) for r in records]) for name in ("held", "reward", "entries", "flows", "lost")
+    }
 
 
 def sized(problem: Problem, run: Run, goal: Goal, variance: float) -> Batch:
-    """Half again as many replicas as the least, each 2 to 6 transients long if the walkers allow, within the budget."""
+    """Half again as many replicas as the least, each 1 to 6 transients long if the walkers allow, within the budget."""
     per_time = run.schedule.steps / run.interval
     problem.afford(variance / thresholds.WORST**2 * per_time, "even a rough estimate")
     work = min(variance / goal.rel_error**2, 0.6 * goal.allowance / per_time)
     each = work / (1.5 * goal.replicas)
+    ample = thresholds.AMPLE * each
     if goal.duration:
         kept = max(goal.duration - goal.transient, goal.duration / 4)
     else:
-        kept = min(max(each / (goal.walkers or goal.least_walkers), 2 * goal.transient), 6 * goal.transient)
-    walkers = goal.walkers or whole_lanes(max(min(each / kept, MOST_WALKERS), goal.least_walkers))
+        shortest = np.clip(ample / (goal.walkers or goal.least_walkers), goal.transient, 2 * goal.transient)
+        kept = float(np.clip(each / (goal.walkers or goal.least_walkers), shortest, 6 * goal.transient))
+    fewest = np.clip(ample / kept, goal.least_walkers / 2, goal.least_walkers)
+    walkers = goal.walkers or whole_lanes(max(min(each / kept, MOST_WALKERS), fewest))
     kept = kept if goal.duration else max(kept, each / walkers)
     run = run.resized(walkers, goal.duration or goal.transient + kept, SLOTS, FRAMES)
     size = 4 if run.steps < 3e6 else 1

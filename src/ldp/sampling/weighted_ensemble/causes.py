@@ -5,6 +5,7 @@ from ldp.model.findings import Cause
 _OWN_COORDINATE = "as `bins: {progress: {of: ...}}`"
 
 UNDERFLOW = Cause("underflow", "skipped", "use `refined`, or a larger eps")
+TOO_MANY_BINS = Cause("too_many_bins", "skipped", "use `refined`, or a larger eps")
 NO_WAY_FOUND = Cause(
     "no_way_found",
     "unconverged",

@@ -56,11 +56,14 @@ def _as_chosen(problem: Problem, pilot: Pilot, run: Run) -> Run:
 
 
 def _main_step(problem: Problem, pilot: Pilot, check: StepCheck) -> float:
-    """The step that the check asks for; or a longer one, if the budget would not pay for the smallest run at that."""
+    """The step that the check asks for; or a longer one, if the least run is more than precise enough or too dear."""
     options = problem.options
-    walkers = options.walkers or least_walkers(pilot.occupied)
-    affordable = options.replicas * walkers * (options.duration or 3 * pilot.transient) / max(0.6 * problem.left, 1)
-    return max(check.main_step, min(affordable, check.dt / thresholds.LEAST_RATIO))
+    walkers = options.walkers or least_walkers(pilot.occupied) / 2
+    least_work = options.replicas * walkers * pilot.transient
+    is_lean = least_work > thresholds.AMPLE * check.sample.variance / options.rel_error**2
+    step = check.main_step / thresholds.LEAN_RATIO if is_lean else check.main_step
+    affordable = options.replicas * walkers * (options.duration or 2 * pilot.transient) / max(0.6 * problem.left, 1)
+    return max(step, min(affordable, check.dt / thresholds.LEAST_RATIO))
 
 
 def _timed(problem: Problem, check: StepCheck, step: float) -> Run:

@@ -14,6 +14,7 @@ from ldp.model.targets import Target
 from ldp.sampling.bias import UNKNOWN, Bias
 from ldp.sampling.blocks import BlockRunner, numbers_of_shard
 from ldp.sampling.causes import GIVEN_STEP_REMEDY, IMPRECISE, STEP_BIAS, STIFF, require_walls
+from ldp.sampling.clauses import with_clause_shares
 from ldp.sampling.weighted_ensemble import thresholds
 from ldp.sampling.weighted_ensemble.batches import Sample, converge, sample_of
 from ldp.sampling.weighted_ensemble.causes import AVERAGES_ONLY, EULER, NO_FLUX, TRANSIENT
@@ -23,7 +24,7 @@ from ldp.sampling.weighted_ensemble.losses import loss_in
 from ldp.sampling.weighted_ensemble.options import WeightedEnsembleOptions
 from ldp.sampling.weighted_ensemble.pilot import Pilot, make_pilot
 from ldp.sampling.weighted_ensemble.problem import Problem
-from ldp.sampling.weighted_ensemble.result import diagnostics
+from ldp.sampling.weighted_ensemble.result import clause_shares, diagnostics
 from ldp.sampling.weighted_ensemble.step_check import StepCheck
 
 DEFAULTS = WeightedEnsembleOptions()
@@ -129,6 +130,8 @@ def _solve(problem: Problem) -> xr.Dataset:
 
     if options.run == "steady_state" and options.sink == "recycle":
         result = exit_time(problem.eps, main.log_time, _whole_error(main, bias), fault.cause.status if fault else "ok")
+        if main.flux:
+            result = with_clause_shares(result, *clause_shares(main))
     else:
         fault = fault or Finding(AVERAGES_ONLY, "the exit time needs `run: steady_state` and `sink: recycle`")
         result = exit_time(problem.eps, status=fault.cause.status)

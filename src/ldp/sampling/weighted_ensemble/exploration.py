@@ -7,16 +7,16 @@ import numpy as np
 from ldp.model.findings import RUNAWAY, SIDE_WELL, Finding, Refusal
 from ldp.sampling.causes import absorbed_among, finding_at, unresolved_wall
 from ldp.sampling.lanes import LANES
+from ldp.sampling.thresholds import RAREST_DETOUR
 from ldp.sampling.time_step import first_step, step_in_well
 from ldp.sampling.weighted_ensemble import thresholds
-from ldp.sampling.weighted_ensemble.causes import NO_WAY_FOUND, SLOW_VARIABLE, UNDERFLOW
-from ldp.sampling.weighted_ensemble.coordinates import colour_count
-from ldp.sampling.weighted_ensemble.ensembles import Ensemble, pooled, recoloured
+from ldp.sampling.weighted_ensemble.causes import NO_WAY_FOUND, SLOW_VARIABLE, TOO_MANY_BINS, UNDERFLOW
 from ldp.sampling.weighted_ensemble.losses import loss
+from ldp.sampling.weighted_ensemble.population import Population
 from ldp.sampling.weighted_ensemble.problem import Problem, Run
 from ldp.sampling.weighted_ensemble.rounds import FRAMES, Round, run_round
 from ldp.sampling.weighted_ensemble.thresholds import LIGHTEST
-from ldp.sampling.weighted_ensemble.wells import Well, expected_wells, further_wells, scattered
+from ldp.sampling.weighted_ensemble.wells import Well, climbing_rate
 
 # Bins extend this many times as far as the walkers have been: while they spread, and once they have settled.
 WIDE_REACH = 2
@@ -39,60 +39,40 @@ class Exploration:
         self.height = 0.0 if guide is None else float(np.nan_to_num(guide.action)) / eps
         if self.height > DEEPEST:
             raise Refusal(Finding(UNDERFLOW, f"at V/eps = {self.height:.0f} the weights would underflow"))
-        self.wells = expected_wells(system, problem.sink, eps, guide) if problem.sink else [problem.home]
-        self.dropped: list[Well] = []
-        self.has_searched_afar = False
+        self.population = Population(problem)
 
-        tolerance = min(2 * problem.options.rel_error, 0.05)
-        self.step = first_step(system, problem.target, eps, tolerance, guide)
-        deepest = self.height
-        for well in self.wells:
-            if well.expected:
-                depth = well.expected.depth / eps
-                deepest = max(deepest, depth, -math.log(max(well.expected.chance, LIGHTEST)) + self.height)
-                if deepest > DEEPEST:
-                    raise Refusal(
-                        self._unreached(well, "the weights of the walkers that enter and leave it would underflow")
-                    )
-                self.step = min(self.step, step_in_well(system, well.centre, well.rate, depth, tolerance))
-        self.interval = min(0.1 / problem.home.rate, 4 * self.step)
-        self.floor = math.exp(-deepest - 20)
+        self.tolerance = min(2 * problem.options.rel_error, thresholds.ROUGHEST_STEP)
+        self.step = first_step(system, problem.target, eps, self.tolerance, guide)
+        self.floor = math.exp(-self.height - thresholds.FIRST_MARGIN)
+        self.longest_interval = math.inf
+        for well in self.population.wells[1:]:
+            self._allow_for(well)
+        self.interval = min(0.1 / problem.home.rate, 4 * self.step, self.longest_interval)
         if wall := unresolved_wall(system, problem.target, eps, self.step):
             problem.narrow = wall.finding
-            self._resolve(wall.step, LANES)
+            self.step = wall.step
 
-        self.walkers = self._first_walkers()
-        self.sample = self.walkers
         self.flux = 0.0
-        self.wells_in_flux = 0
+        self.colours_in_flux = 0
         self.rounds = 0
         self.last_discovery = 0
 
-    def _first_walkers(self) -> Ensemble:
-        """At the starts, and in each expected well with its share, so that the ways in and out are sought at once."""
-        starts = self.problem.system.starts
-        seeds = [(start, 1 / len(starts), self._last_colour) for start in starts]
-        seeds += [(well.centre, well.expected.share, k) for k, well in enumerate(self.wells) if well.expected]
-        return pooled(
-            {name: np.array(values) for name, values in zip(Ensemble._fields, zip(*seeds, strict=True), strict=True)}
-        )
+    def _allow_for(self, well: Well) -> None:
+        """Lower the floor, the step and the interval to what the ways into and out of an expected well need."""
+        if well.expected is None:
+            return
+        way_out = well.expected.depth / self.problem.eps
+        way_in = self.height - math.log(max(well.expected.chance, LIGHTEST))
+        if max(way_in, way_out) > DEEPEST:
+            raise self._unreached(well, "the weights of walkers that enter and leave it would underflow")
+        self.floor = min(self.floor, math.exp(-max(way_in, way_out) - thresholds.FIRST_MARGIN))
+        rate = climbing_rate(self.problem.system, well)
+        self.step = min(self.step, step_in_well(self.problem.system, well.centre, rate, way_out, self.tolerance))
+        self.longest_interval = min(self.longest_interval, thresholds.CLIMBING_INTERVAL / (rate * (1 + way_out)))
 
-    def _unreached(self, well: Well, reason: str) -> Finding:
-        return finding_at(
-            SIDE_WELL, f"the well at {{}} adds to the mean time, but {reason}", self.problem.system, well.centre
-        )
-
-    @property
-    def relaxation(self) -> float:
-        return 1 / min(well.rate for well in self.wells)
-
-    @property
-    def _known_wells(self) -> list[Well]:
-        return [self.problem.home, *self.wells[1:], *self.dropped]
-
-    @property
-    def _last_colour(self) -> int:
-        return colour_count(self.problem.system, len(self.wells)) - 1
+    def _unreached(self, well: Well, reason: str) -> Refusal:
+        evidence = f"the well at {{}} adds to the mean time, but {reason}"
+        return Refusal(finding_at(SIDE_WELL, evidence, self.problem.system, well.centre))
 
     @property
     def _depth(self) -> float:
@@ -113,7 +93,8 @@ class Exploration:
             else:
                 run = self._next_run(WIDE_REACH)
                 length = 1.2 ** max(min(self.rounds, 22) - 10, 0)  # a slow variable shows only in longer rounds
-            duration = length * max(1.5 * self.relaxation, 2 * FRAMES * self.interval)
+            duration = length * max(1.5 * self.population.relaxation, 2 * FRAMES * self.interval)
+            self._require_main_run(run)
             seen = run_round(self.problem, run, duration)
             is_calm = self._learn(run, seen)
             self.rounds += 1
@@ -127,66 +108,71 @@ class Exploration:
         return self._next_run(NARROW_REACH)
 
     def _next_run(self, reach: float) -> Run:
-        bins = self.problem.automatic_bins(self.wells, self.sample, self.floor, reach)
+        population = self.population
+        bins = self.problem.automatic_bins(population.wells, population.sample, self.floor, reach)
+        if len(bins.colour) > thresholds.MOST_AUTOMATIC_BINS:
+            raise Refusal(Finding(TOO_MANY_BINS, f"the ways in and out of the wells need over {len(bins.colour)} bins"))
         dt = min(self.step, self.interval) / 2
-        return self.problem.pilot_run(f"explore{self.rounds}", dt, self.interval, bins, self.floor, self.walkers)
-
-    def _missing_wells(self, seen: Round) -> list[Well]:
-        """Those that must be in the mean, and that walkers have not both entered and left."""
-        found = zip(self.wells, seen.shares, seen.arrivals, seen.is_left, strict=False)
-        return [
-            well for well, share, inflow, is_left in found if (well.expected and not share) or (inflow and not is_left)
-        ]
+        return self.problem.pilot_run(f"explore{self.rounds}", dt, self.interval, bins, self.floor, population.walkers)
 
     def _require_hope(self, seen: Round) -> None:
         is_late = self._quiet_rounds > thresholds.ROUNDS
-        if is_late and self.flux and (missing := self._missing_wells(seen)):
-            raise Refusal(self._unreached(missing[0], "no walker found the way into it and out again"))
-        if is_late and self.flux:
-            evidence = "the flux was still changing at the end of the pilot run, perhaps through a very slow variable"
-            raise Refusal(Finding(SLOW_VARIABLE, evidence))
         if not self.flux and (is_late or self.floor == LIGHTEST):
             raise Refusal(Finding(NO_WAY_FOUND, "no walker found the way from every well to the target"))
+        if not is_late:
+            return
+        for well in self.population.missing_wells(seen):
+            raise self._unreached(well, "no walker found the way into it and out again")
+        evidence = "the flux was still changing at the end of the pilot run, perhaps through a very slow variable"
+        raise Refusal(Finding(SLOW_VARIABLE, evidence))
 
     def _learn(self, run: Run, seen: Round) -> bool:
-        """Take in a round. Returns whether flux, wells, their weights and the interval all stayed much the same."""
-        known_wells = len(self.wells)
-        is_flux_steady = 0 < seen.flux < thresholds.FLUX_GROWTH * self.flux
-        is_missing_wells = bool(self._missing_wells(seen))
-        # A well that joins the mean may lower the flux by any factor.
-        counted = int(np.count_nonzero(seen.shares))
-        is_flux_new = seen.flux and counted > self.wells_in_flux
-        self.flux = seen.flux if is_flux_new else max(seen.flux, self.flux / 2)
-        self.wells_in_flux = counted if seen.flux else self.wells_in_flux
-        self.sample = seen.sample
-        self.walkers = seen.last
-        is_balanced = seen.is_balanced(self.flux)[:known_wells].all()
+        """Take in a round. Returns whether flux, wells, their weights, the step and the interval all stayed put."""
+        population = self.population
+        population.sample = seen.sample
+        population.walkers = seen.last
+        is_flux_steady = self._update_flux(seen)
+        is_interval_steady = self._update_interval(run, seen)
+        has_new_step = self._heed_losses(run, seen)
+        is_balanced = seen.is_balanced(self.flux)[: len(population.wells)].all()
+        is_seeking = seen.has_trap or bool(population.missing_wells(seen))
+        is_hoping = population.has_unentered_wells(seen)
 
+        if population.add_wells(run.stepper, seen, self.flux):
+            self.last_discovery = self.rounds
+            is_hoping = True
+        is_early = self._quiet_rounds < thresholds.SEEKING_ROUNDS
+        is_seeking |= is_early and is_hoping
+        self._update_floor(seen, deeper=is_seeking)
+
+        # Walkers that the user has sent deep may be on their way to a rare part of the target.
+        is_spreading = is_early and self.problem.options.min_weight and not seen.clause_fluxes.all()
+        is_steady = is_flux_steady and is_interval_steady and is_balanced
+        return bool(is_steady and not (has_new_step or is_seeking or is_spreading))
+
+    def _update_flux(self, seen: Round) -> bool:
+        """Returns whether it stayed much the same. A well that joins the mean may lower it by any factor."""
+        is_steady = 0 < seen.flux < thresholds.FLUX_GROWTH * self.flux
+        colours = int(np.count_nonzero(seen.shares))
+        if seen.flux and colours > self.colours_in_flux:
+            self.flux = seen.flux
+        else:
+            self.flux = max(seen.flux, self.flux / 2)
+        if seen.flux:
+            self.colours_in_flux = colours
+        return is_steady
+
+    def _update_interval(self, run: Run, seen: Round) -> bool:
+        """Returns whether it stayed much the same. The first round's bins are too rough to judge by."""
         if self.rounds:
             stretch = np.clip((thresholds.JUMP / seen.mean_jump) ** 0.8, 0.25, 3)
-            self.interval = float(min(run.interval * stretch, 0.5 * self.relaxation))
-        is_interval_steady = 0.5 < self.interval / run.interval < 2
-        has_new_step = self._heed_losses(run, seen)
-
-        self._add_wells(run, seen)
-        has_new_wells = len(self.wells) > known_wells
-        is_unentered = (seen.shares[:known_wells] == 0) & [well.has_core for well in self.wells[:known_wells]]
-        has_unentered_wells = has_new_wells or is_unentered.any()
-        is_seeking = seen.has_trap or is_missing_wells
-        is_seeking |= bool(has_unentered_wells and self._quiet_rounds < thresholds.SEEKING_ROUNDS)
-        if not self.flux:
-            self._deepen(self.floor, 4 + 4 * self._quiet_rounds)
-        elif is_seeking:
-            self._deepen(min(self.floor, self._floor_for(seen.arrivals)), 5 + self._depth / 4)
-        else:
-            self.floor = self._floor_for(seen.arrivals)
-        is_steady = is_flux_steady and is_balanced and is_interval_steady
-        return bool(is_steady and not (has_new_step or has_new_wells or is_seeking))
+            self.interval = float(min(run.interval * stretch, 0.5 * self.population.relaxation, self.longest_interval))
+        return 0.5 < self.interval / run.interval < 2
 
     def _heed_losses(self, run: Run, seen: Round) -> bool:
         """End if walkers go where they never return from. Returns whether the step was lowered to keep others."""
-        system = self.problem.system
-        if absorbed := absorbed_among(system, seen.last.x):
+        counts = seen.last.weight > RAREST_DETOUR * self.flux * run.duration
+        if absorbed := absorbed_among(self.problem.system, seen.last.x[counts]):
             raise Refusal(absorbed)
         lost = loss(self.problem, run, seen.lost, seen.lost_from, self.flux)
         if lost is None:
@@ -194,64 +180,40 @@ class Exploration:
         if lost.finding.cause is RUNAWAY and self.flux:
             raise Refusal(lost.finding)
         if lost.is_of_width:
-            self._resolve(lost.step, len(run.bins.colour))
+            self.step = lost.step
             return True
-        if not seen.flux and self.rounds % 8 == 7:
-            self.step /= 2
+        if not seen.flux and self.rounds % thresholds.SEEKING_ROUNDS == thresholds.SEEKING_ROUNDS - 1:
+            self.step /= 2  # the losses may be what bars the way
             return True
         return False
 
-    def _resolve(self, step: float, bins: int) -> None:
-        """Take the step that something narrow needs, or end at once if no main run could then be paid for."""
-        self.step = step
-        least_time = thresholds.LEAST_RELAXATIONS * self.relaxation
-        self.problem.afford(self.problem.options.replicas * bins * least_time / step, "a step that resolves it")
+    def _require_main_run(self, run: Run) -> None:
+        """Where something narrow has set the step, end as soon as it is clear that no main run could be paid for."""
+        if self.problem.narrow:
+            least_time = thresholds.LEAST_RELAXATIONS * self.population.relaxation
+            walkers = max(len(run.bins.colour), LANES)
+            self.problem.afford(self.problem.options.replicas * walkers * least_time / self.step, "the least run")
 
-    def _deepen(self, floor: float, rarity: float) -> None:
-        self.floor = max(floor * math.exp(-rarity), LIGHTEST)
+    def _update_floor(self, seen: Round, *, deeper: bool) -> None:
+        """Walkers are sent ever deeper until they find the target, and, if `deeper`, a way into or out of a well."""
+        if not self.flux:
+            floor = self.floor * math.exp(-4 - 4 * self._quiet_rounds)
+        elif deeper:
+            floor = min(self.floor, self._floor_for(seen.arrivals)) * math.exp(-5 - self._depth / 4)
+        else:
+            floor = self._floor_for(seen.arrivals)
+        self.floor = max(floor, LIGHTEST)
 
     def _floor_for(self, flows: np.ndarray) -> float:
-        """Far below the weight of any walker that carries the flux or one of these flows."""
+        """Far below the weight of any walker that carries the flux or one of these flows; or the user's, if lower."""
         least = min([self.flux, *flows[flows > 0]])
-        return max(1e-3 * least * (self.interval if self.problem.sink else 1e-3), LIGHTEST)
-
-    def _add_wells(self, run: Run, seen: Round) -> None:
-        """Those that walkers have come to and, once the target is reached, those that lie further afield.
-
-        A deep well rules the mean time however seldom it is entered, so walkers cannot be relied on to find it.
-        """
-        system = self.problem.system
-        known = len(self.wells)
-        visited = self.walkers.x[~seen.is_minor(self.flux)[self.walkers.colour]]
-        self.wells += further_wells(system, run.stepper, self._known_wells, visited)
-        if self.flux and not self.has_searched_afar:
-            afar = scattered(system, self.problem.sink, self.problem.home, self.sample.x)
-            self.wells += further_wells(system, run.stepper, self._known_wells, afar)
-            self.has_searched_afar = True
-        if len(self.wells) > known:
-            self._recolour(np.append(np.arange(known), self._last_colour))
-            self.last_discovery = self.rounds
+        floor = thresholds.FLOOR * least * (self.interval if self.problem.sink else thresholds.FLOOR)
+        return max(min(floor, self.problem.options.min_weight or 1), LIGHTEST)
 
     def _drop_minor_wells(self, seen: Round) -> bool:
-        """With their walkers; what enters them from now on keeps its colour. Returns whether there were any."""
-        is_dropped = seen.is_minor(self.flux)
-        is_dropped[len(self.wells) :] = False
-        # Paths that start at the attractor always count its time.
-        is_dropped[0] &= self.wells[0].has_core and colour_count(self.problem.system, 1) > 1
-        if not is_dropped.any():
-            return False
-        self.floor = self._floor_for(seen.arrivals[~is_dropped])
-        others = list(enumerate(self.wells))[1:]
-        kept = [k for k, _ in others if not is_dropped[k]]
-        self.dropped += [well for k, well in others if is_dropped[k]]
-        home = self.wells[0].without_core() if is_dropped[0] else self.wells[0]
-        self.wells = [home, *(self.wells[k] for k in kept)]
-
-        new_colours = np.full(len(is_dropped), self._last_colour)
-        new_colours[[0, *kept]] = np.arange(len(self.wells))
-        self._recolour(np.where(is_dropped, -1, new_colours))
-        return True
-
-    def _recolour(self, new_colours: np.ndarray) -> None:
-        self.sample = recoloured(self.sample, new_colours)
-        self.walkers = recoloured(self.walkers, new_colours)
+        """Returns whether there were any."""
+        is_dropped = self.population.droppable(seen, self.flux)
+        if is_dropped.any():
+            self.population.drop(is_dropped)
+            self.floor = self._floor_for(seen.arrivals[~is_dropped])
+        return bool(is_dropped.any())

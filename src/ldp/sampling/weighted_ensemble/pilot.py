@@ -56,10 +56,13 @@ def survey(problem: Problem, run: Run, relaxation: float) -> tuple[Run, CoarseMo
 
 def make_pilot(problem: Problem) -> Pilot:
     found = Exploration(problem)
-    run, model = survey(problem, found.finish(), found.relaxation)
+    population = found.population
+    run = found.finish()
+    run, model = survey(problem, run, population.relaxation)
     if not model.reward:
         raise Refusal(Finding(NO_WAY_FOUND, "the automatic bins keep no steady stream of walkers to the target"))
     # The lattice takes away about half of the coarse model's variance.
     variance = 0.5 * run.interval * (model.weight @ model.spread / model.reward) ** 2
-    transient = 2 * found.relaxation + 1.5 * model.memory * run.interval
-    return Pilot(run, found.wells, found.dropped, found.step, transient, variance, int(np.count_nonzero(model.weight)))
+    transient = 2 * population.relaxation + 1.5 * model.memory * run.interval
+    occupied = int(np.count_nonzero(model.weight))
+    return Pilot(run, population.wells, population.dropped, found.step, transient, variance, occupied)

@@ -66,9 +66,9 @@ class Run:
 
     def simulate(self, key: np.uint64) -> Record:
         totals = np.empty((len(self.schedule.strides), whole_lanes(self.selection.walkers)))
-        return simulate(
-            self.stepper._replace(totals=totals), self.bins, self.selection, self.schedule, self.initial, key
-        )
+        entries = np.zeros((self.selection.walkers, len(self.stepper.clauses)))
+        stepper = self.stepper._replace(totals=totals, entries=entries)
+        return simulate(stepper, self.bins, self.selection, self.schedule, self.initial, key)
 
     def scheduled(self, **changes: Any) -> "Run":
         return replace(self, schedule=self.schedule._replace(**changes))

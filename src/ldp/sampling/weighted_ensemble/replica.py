@@ -36,6 +36,7 @@ class Record(NamedTuple):
 
     held: np.ndarray  # (slot, colour): weight times time
     reward: np.ndarray  # (slot, colour): the weight that exits; without a sink, weight times time in the target
+    entries: np.ndarray  # (slot, colour, clause): the weight that exits into each part of the target
     flows: np.ndarray  # (slot, colour, colour): the weight that changes colour
     lost: np.ndarray  # the weight of lost walkers, then the place from which the heaviest of them set out
     jumps: np.ndarray  # (2, bin): the number of moves from a bin, and the sum of their squared changes in rarity
@@ -51,13 +52,14 @@ def simulate(
 ) -> Record:
     """Run from `initial`, which may have any number of walkers: the first selection brings it to size.
 
-    `stepper.totals` is this run's own scratch, with a row for each stride.
+    `stepper.totals` and `stepper.entries` are this run's own scratch, with a row for each stride and each walker.
     """
     walkers, n, size, colours = selection.walkers, initial.x.shape[1], len(bins.colour), len(bins.rows)
     slots, shots, counted = schedule.slots, schedule.frames + 1, size if schedule.counting else 0
     held = zeros((slots, colours), np.float64)
     reward = zeros((slots, colours), np.float64)
     flows = zeros((slots, colours, colours), np.float64)
+    entries = zeros((slots, colours, len(stepper.clauses)), np.float64)
     lost = zeros(1 + n, np.float64)
     jumps = zeros((2, size), np.float64)
     moves = zeros((2, counted, counted), np.float64)
@@ -117,6 +119,9 @@ def simulate(
             if exits[0, i] | gone[0, i]:
                 count = exits[0, i] if schedule.sink == RECYCLE else min(exits[0, i], 1)
                 reward[slot, colour[i]] += weight[i] * count * (interval if schedule.sink == NONE else 1.0)
+                for clause in range(len(stepper.clauses)):
+                    entries[slot, colour[i], clause] += weight[i] * stepper.entries[i, clause]
+                    stepper.entries[i, clause] = 0.0
                 if gone[0, i]:
                     lost[0] += weight[i]
                     for j in range(n if weight[i] > heaviest_lost else 0):
@@ -138,4 +143,4 @@ def simulate(
             if bins.colour[u] == bins.colour[v] and not exits[0, i] | gone[0, i]:
                 jumps[0, u] += 1
                 jumps[1, u] += min((bins.depth[v] - bins.depth[u]) ** 2, 25.0)
-    return Record(held, reward, flows, lost, jumps, moves, shot_x, shot_weight, shot_colour)
+    return Record(held, reward, entries, flows, lost, jumps, moves, shot_x, shot_weight, shot_colour)

@@ -36,6 +36,14 @@ def _mean_and_error(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return values.mean(axis=0), size * (values / size).std(axis=0, ddof=1) / np.sqrt(len(values))
 
 
+def clause_shares(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
+    """The part of the steady flux that enters each clause of the target, and its standard error."""
+    entries = np.concatenate([block["entries"] for block in sample.blocks])[:, sample.dropped :].sum(axis=1)
+    fluxes = np.einsum("rc,rck->rk", sample.tallies.factors(sample.dropped), leave_one_out(entries))
+    shares = fluxes / fluxes.sum(axis=1, keepdims=True)
+    return shares[0], shares[0] * jackknife(shares / np.where(shares[0] > 0, shares[0], 1))
+
+
 def _wells(pilot: Pilot, sample: Sample) -> dict[str, tuple[Any, Any, str]]:
     centres = np.array([well.centre for well in pilot.wells])
     shares = sample.shares[: len(centres)]

@@ -18,9 +18,10 @@ FRAMES = 16
 
 @dataclass(frozen=True)
 class Round:
-    """From the later half of one replica. Arrays have an entry for each colour."""
+    """From the later half of one replica. `held` to `is_left` have an entry for each colour."""
 
     flux: float
+    clause_fluxes: np.ndarray
     held: np.ndarray  # the part of the weight that was there
     shares: np.ndarray  # the part that would be there in the steady state
     arrivals: np.ndarray  # the steady flow into it
@@ -54,7 +55,7 @@ class Round:
 def _later_half(run: Run, number: int, records: list[Record]) -> Arrays:
     (record,) = records
     walkers = {name: getattr(record, name)[-FRAMES // 2 :] for name in Ensemble._fields}
-    tallies = {name: getattr(record, name)[-1] for name in ("held", "reward", "flows")}
+    tallies = {name: getattr(record, name)[-1] for name in ("held", "reward", "entries", "flows")}
     return walkers | tallies | {"lost": record.lost, "jumps": record.jumps}
 
 
@@ -80,14 +81,17 @@ def run_round(problem: Problem, run: Run, duration: float) -> Round:
     is_left = _leads_to(first_held(seen["held"]), seen["flows"])
     factors = colour_factors(seen["held"] * is_left, seen["flows"] * np.outer(is_left, is_left))
     shares = factors * seen["held"]
+    held = seen["held"] / seen["held"].sum()
+    weights = shares * held[is_left].sum()
     return Round(
         flux=float(factors @ seen["reward"]),
-        held=seen["held"] / seen["held"].sum(),
+        clause_fluxes=factors @ seen["entries"],
+        held=held,
         shares=shares,
         arrivals=factors @ seen["flows"],
         is_left=is_left,
-        sample=reweighted(pooled(seen), shares),
-        last=reweighted(pooled({name: seen[name][-1:] for name in Ensemble._fields}), shares),
+        sample=reweighted(pooled(seen), weights),
+        last=reweighted(pooled({name: seen[name][-1:] for name in Ensemble._fields}), weights),
         mean_jump=_mean_jump(run.bins, seen["jumps"]),
         lost=float(seen["lost"][0] / run.duration),
         lost_from=seen["lost"][1:],

@@ -8,6 +8,15 @@ LIGHTEST = 1e-290
 HEADROOM = 30
 """The walkers that carry the flux are up to exp(this) times lighter than exp(-V/eps)."""
 
+FIRST_MARGIN = 20
+"""At first, walkers are sent this many eps higher than the actions say that they need go."""
+
+FLOOR = 1e-3
+"""Later, they are sent down to this part of the weight that the least flow carries in one interval."""
+
+ROUGHEST_STEP = 0.05
+"""The most bias that the exploration's step is made for, whatever `rel_error` is."""
+
 ROUNDS = 30
 """The most rounds of exploration after the last new well. A flux that is still changing then has a slow variable."""
 
@@ -23,14 +32,17 @@ SHARE_GROWTH = 4.5
 JUMP = 1.2
 """The mean square change in rarity from one selection to the next. Less wastes selections; more adds variance."""
 
+CLIMBING_INTERVAL = 3
+"""The longest interval, times a side well's rate and its depth in eps. Its rarities then jump by five times JUMP."""
+
 NEGLIGIBLE = 1e-4
 """A well with a smaller part of the weight, and of the flux, has no say in the exit time."""
 
 MOST_WELLS = 16
 """Each well has bins of its own, and the coarse model's cost grows as the cube of their number."""
 
-LEAST_RELAXATIONS = 30
-"""A main run's replica lasts over 5 relaxation times, with steps a sixth of the exploration's or less."""
+LEAST_RELAXATIONS = 20
+"""A main run's replica lasts some 8 relaxation times, with steps under 0.4 of the exploration's."""
 
 # Bins and allocation
 
@@ -42,6 +54,9 @@ HANDICAP = 3.0
 
 COMPETITIVE = 8
 """A channel whose action is more than this many eps above the least carries too little flux to need a coordinate."""
+
+MOST_AUTOMATIC_BINS = 4000
+"""The moves between more bins would take gigabytes, and their coarse model minutes."""
 
 MOST_LINES = 2
 """So many of the other wells, those with most of the time, get a coordinate that leads to them."""
@@ -72,6 +87,9 @@ UNENTERED = 1e-3
 WORST = 0.3
 """An estimate with a larger error is not worth its budget."""
 
+AMPLE = 2
+"""Where the usual least run would do over this many times the work that the error needs, a leaner one is made."""
+
 LOSS = 0.1
 """Lost weight matters if, beside the flux, it is more than this part of `rel_error`."""
 
@@ -86,6 +104,9 @@ ROUGHEST_CHECK = 0.1
 
 STEP_RATIO = 12
 """The check's step over the main run's, times the order: 6 at order 2, where the two differ by 35 times the bias."""
+
+LEAN_RATIO = 0.6
+"""In a lean run the ratio is this part of that, since the bias may then take up most of the error."""
 
 LEAST_RATIO = 2.5
 """The check's step over the main run's, if the budget allows no more. The error of the bias then counts for more."""

@@ -54,15 +54,28 @@ def expected_wells(system: System, target: Target, eps: float, guide: xr.Dataset
     others = []
     for expected in detours.wells_that_matter(system, target, eps, guide):
         centre = expected.centre
-        if expected.share < NEGLIGIBLE:
+        is_home = np.allclose((centre - home.centre) / system.scales, 0, atol=1e-6)
+        if expected.share < NEGLIGIBLE and not (is_home and (system.starts == system.attractor).all()):
             continue
-        if np.allclose((centre - home.centre) / system.scales, 0, atol=1e-6):
+        if is_home:
             home = home._replace(expected=expected)
         elif not expected.cyclic and stability(system, centre):
             others.append(well_at(system, eps, centre)._replace(expected=expected))
         else:
             others.append(home._replace(centre=centre, cyclic=expected.cyclic, expected=expected))
     return [home, *others][:MOST_WELLS]
+
+
+def climbing_rate(system: System, well: Well) -> float:
+    """How fast a well relaxes along the way in and out. In a narrow trench that is far above its slowest rate."""
+    if well.expected is None:
+        return well.rate
+    offsets = (well.expected.approach - well.centre) / system.scales
+    way = offsets[np.argmax(np.vecdot(offsets, offsets))]
+    if not way.any():
+        return well.rate
+    jacobian = system.jacobian(well.centre) * system.scales / system.scales[:, None]
+    return float(np.fmax(-way @ jacobian @ way / (way @ way), well.rate))
 
 
 def _well_holding(system: System, stepper: Stepper, wells: list[Well], x: np.ndarray) -> Well | None:
