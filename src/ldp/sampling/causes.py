@@ -72,22 +72,29 @@ class Loss(NamedTuple):
         return self.is_of_step and self.finding.cause is not STIFF
 
 
-def lost_at(system: System, eps: float, dt: float, point: np.ndarray) -> Loss:
-    """Why a walker that took steps of `dt` was lost at `point`."""
-    is_defined = np.isfinite(system.drift(point)).all() and np.isfinite(system.noise(point)).all()
-    is_far = (np.abs(point - system.attractor) > FAR * system.scales).any()
-    if not (is_defined or is_far):
-        evidence = "paths reach {}, where the drift or the noise is undefined"
-        return Loss(finding_at(UNDEFINED, evidence, system, point), dt / 2)
-    for obstacle in () if is_far else obstacles(system, eps):
+def unresolved_feature(system: System, eps: float, dt: float, point: np.ndarray) -> Loss | None:
+    """The narrow feature that a step of `dt` from `point` could pass over."""
+    for obstacle in obstacles(system, eps):
         if obstacle.longest_step < dt and obstacle.is_within_step(system, eps, dt, point):
             evidence = (
                 f"at {{}} paths meet a feature of width {obstacle.width:.2g}, "
                 f"which needs time steps below {obstacle.longest_step:.2g}"
             )
-            place = obstacle.project(point)
-            place = place if np.isfinite(place).all() else point
-            return Loss(finding_at(NARROW_FEATURE, evidence, system, place), 0.99 * obstacle.longest_step)
+            on_it = obstacle.project(point)
+            finding = finding_at(NARROW_FEATURE, evidence, system, on_it if np.isfinite(on_it).all() else point)
+            return Loss(finding, 0.99 * obstacle.longest_step)
+    return None
+
+
+def lost_at(system: System, eps: float, dt: float, point: np.ndarray) -> Loss:
+    """Why a walker that took steps of `dt` was lost at `point`."""
+    is_far = (np.abs(point - system.attractor) > FAR * system.scales).any()
+    if not is_far:
+        if not (np.isfinite(system.drift(point)).all() and np.isfinite(system.noise(point)).all()):
+            evidence = "paths reach {}, where the drift or the noise is undefined"
+            return Loss(finding_at(UNDEFINED, evidence, system, point), dt / 2)
+        if narrow := unresolved_feature(system, eps, dt, point):
+            return narrow
     stiff = finding_at(STIFF, "on the way to {} the drift is too stiff for the time step", system, point)
     return Loss(runaway_from(system, point) or stiff, dt / 2)
 

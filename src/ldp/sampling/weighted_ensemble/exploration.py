@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ldp.model.findings import RUNAWAY, SIDE_WELL, Finding, Refusal
-from ldp.sampling.causes import absorbed_among, finding_at, unresolved_wall
+from ldp.sampling.causes import absorbed_among, finding_at, unresolved_feature, unresolved_wall
 from ldp.sampling.lanes import LANES
 from ldp.sampling.thresholds import RAREST_DETOUR
 from ldp.sampling.time_step import first_step, step_in_well
@@ -66,6 +66,9 @@ class Exploration:
         if max(way_in, way_out) > DEEPEST:
             raise self._unreached(well, "the weights of walkers that enter and leave it would underflow")
         self.floor = min(self.floor, math.exp(-max(way_in, way_out) - thresholds.FIRST_MARGIN))
+        if narrow := unresolved_feature(self.problem.system, self.problem.eps, self.step, well.centre):
+            self.problem.narrow = narrow.finding
+            self.step = narrow.step
         rate = climbing_rate(self.problem.system, well)
         self.step = min(self.step, step_in_well(self.problem.system, well.centre, rate, way_out, self.tolerance))
         self.longest_interval = min(self.longest_interval, thresholds.CLIMBING_INTERVAL / (rate * (1 + way_out)))

@@ -111,7 +111,9 @@ class Density(Options):
 class WeightedEnsembleOptions(Options):
     """Weighted ensemble. Its cost grows only as (V/eps)^2, so it suits exits too rare for direct simulation."""
 
-    rel_error: Positive = Field(0.02, lt=1, description="The standard error to reach, relative to the exit time.")
+    rel_error: Positive = Field(
+        0.02, lt=1, description="The error to reach, with the time step's bias, relative to tau."
+    )
     budget: Count = Field(2 * 10**10, le=10**18, description="The most steps to take for one exit time.")
     replicas: Count = Field(32, gt=31, le=4096, description="The least number of independent runs.")
     walkers: Count | None = Field(None, le=10**6, description="Walkers in a replica, and at least one for each bin.")
