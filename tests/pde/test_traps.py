@@ -97,7 +97,7 @@ def test_a_thin_part_of_a_target_on_a_line():
 
 
 def test_a_target_too_thin_for_any_mesh_is_refused():
-    to = "(x - 0.7)^2*(1 + y^2) + 1e-9*y^4 <= 1e-6*(2 + sin(x*y)) or x >= 1"
+    to = "(x + y^2/3 - 0.7)^2/1e-8 + y^2/9 <= 1 or x >= 1"
     assert solve(to, 0.1, potential=BOWL).cause == "narrow_feature"
 
 
