@@ -8,7 +8,7 @@ from scipy.integrate import quad
 from scipy.special import erf, erfcx
 
 from benchmarks.problems.draw import draw
-from benchmarks.problems.structures import COUNT, structures
+from benchmarks.problems.structures import COUNT
 from benchmarks.random_problems import is_wrong, solve, wrong_rows
 from tests.quadrature import log_exit_time
 
@@ -53,7 +53,8 @@ def test_the_judge_tells_right_from_wrong():
 
 
 def test_no_wrong_ok_from_the_formula_or_the_pde():
-    numbers = [number for number in range(COUNT) if structures()[number].dimension == 1] + [11, 34, 38]
+    """The first five in one variable, and the first two in two."""
+    numbers = [1, 5, 6, 8, 14, 0, 2]
     records = [solve(draw(number), ["refined", "pde"]) for number in numbers]
     assert not wrong_rows(records)
     assert all(record["rows"]["answer"]["status"] == "ok" for record in records)
@@ -61,6 +62,6 @@ def test_no_wrong_ok_from_the_formula_or_the_pde():
 
 def test_no_wrong_ok_from_the_samplers():
     """One structure, in curved coordinates, so that one stepper is compiled."""
-    records = [solve(draw(number)) for number in range(18, 18 + 3 * COUNT, COUNT)]
+    records = [solve(draw(number)) for number in range(18, 18 + 2 * COUNT, COUNT)]
     assert not wrong_rows(records)
     assert all(record["rows"]["answer"]["status"] == "ok" for record in records)

@@ -21,6 +21,10 @@ def lattice(box: np.ndarray, size: int) -> np.ndarray:
     return np.stack(np.meshgrid(*np.linspace(box[:, 0], box[:, 1], size).T, indexing="ij"), axis=-1)
 
 
+def within(points: np.ndarray, box: np.ndarray) -> np.ndarray:
+    return np.all((points >= box[:, 0]) & (points <= box[:, 1]), axis=1)
+
+
 def _metric(problem: Problem, points: np.ndarray) -> np.ndarray:
     """The three entries of 1/a, the two of b/a, and b . b/a, along the first axis."""
     bx, by = np.moveaxis(problem.drift(points), -1, 0)
@@ -129,7 +133,8 @@ class ActionGrid:
     def line(self, side: int, depth: int = 0) -> np.ndarray:
         """The nodes of the line that is `depth` lines in from a side, numbered as in `box.ravel()`."""
         axis, upper = divmod(side, 2)
-        return np.arange(SIZE**2).reshape(SIZE, SIZE).take(SIZE - 1 - depth if upper else depth, axis)
+        nodes = np.arange(SIZE**2).reshape(SIZE, SIZE)
+        return nodes.swapaxes(0, axis)[-1 - depth if upper else depth]
 
     def on_sides(self, values: np.ndarray) -> np.ndarray:
         """The least of the nodes' `values` on each side."""

@@ -125,7 +125,7 @@ def _bent(mesh: Mesh, problem: Problem, which: slice) -> np.ndarray:
 def _following(mesh: Mesh, problem: Problem, which: slice) -> Mesh:
     """Refined until the functions of the curves that `which` picks are nearly linear on the cells near their zeros."""
     for _ in range(HALVINGS):
-        marked = _bent(mesh, problem, which).any(axis=1)
+        marked = np.any(_bent(mesh, problem, which), axis=1)
         if not 0 < marked.sum() < MOST_MARKED:
             break
         mesh = mesh.refined(marked)

@@ -76,7 +76,8 @@ def is_dead_end(target: Target, limits: np.ndarray, well: np.ndarray) -> bool:
     system = target.system
     quiet = np.diag(system.diffusion(well)) < QUIET_NOISE * np.diag(system.diffusion(system.attractor))
     on_limit = (np.abs(limits - well[:, None]) < 1e3 * SAME_PLACE * system.scales[:, None]).any(axis=1)
-    confined = [axis for axis in np.flatnonzero(quiet & on_limit) if not _meets_target(target, limits, well, axis)]
+    held = quiet & on_limit
+    confined = [axis for axis in range(2) if held[axis] and not _meets_target(target, limits, well, axis)]
     return bool(quiet.all() or confined)
 
 

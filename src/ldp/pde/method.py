@@ -33,6 +33,8 @@ def _tasks(plan: CasePlan, exit: Exit) -> list[Task]:
     meshed = plan.system.dim == 2
     guides = [instanton_task(plan, exit)] if meshed else []
     settings = plan.varied_keys(exit) | {"options": dumped(plan.entry.pde)}
+    if plan.case.state:
+        settings["shares"] = True
     resources = Resources(mem_mb=4000 if meshed else 1000, minutes=20)
     return [
         plan.add(SOLVE, {"exit": exit.name, "eps": eps}, settings, guides, resources=resources, group="grids")

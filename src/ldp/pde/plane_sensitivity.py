@@ -105,7 +105,7 @@ class Variation:
         on = on & np.append(box == problem.limits, np.ones(problem.curve_count, dtype=bool))
         normals = self.domain.curves.slopes(x @ problem.frame.T) @ problem.frame
         sides = np.zeros((len(x), SIDES, len(motion.names)))
-        for side in np.flatnonzero(on[:, :SIDES].any(axis=0)):
+        for side in np.flatnonzero(on[:, :SIDES].any(axis=0)).tolist():
             axis, end = divmod(side, 2)
             beside = x[on[:, side]] + 1e-9 * (motion.system.attractor - x[on[:, side]])
             sides[on[:, side], side] = (2 * end - 1) * limit_velocity(motion, beside, axis, end, box[axis, end])
@@ -124,7 +124,7 @@ class Variation:
         (cells,) = np.nonzero(on_vertices[mesh.cells].any(axis=(1, 2)) & self.fields.defined)
         on_edges = on_vertices[mesh.edges].all(axis=1)[mesh.cell_edges[cells]]
         on = np.hstack([on_vertices[mesh.cells[cells]], np.repeat(on_edges, shape.degree - 1, axis=1)])
-        held = on.any(axis=-1)
+        held = np.any(on, axis=-1)
         speeds = np.zeros((*held.shape, 2, len(self.motion.names)))
         misses = np.zeros((*held.shape, len(self.motion.names)))
         speeds[held], misses[held] = self._velocities(self.x[cells, : shape.shared][held], on[held])

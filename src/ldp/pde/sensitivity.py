@@ -1,5 +1,6 @@
 """What the derivatives of log tau by the parameters share in one and two dimensions. Parameters lie along last axes."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -86,7 +87,7 @@ def withheld(names: list[str], status: str, note: str) -> dict[str, Any]:
 
 
 def _variables(
-    names: list[str], values: np.ndarray, errors: np.ndarray, statuses: list[str], notes: list[str]
+    names: list[str], values: np.ndarray, errors: np.ndarray, statuses: Sequence[str], notes: list[str]
 ) -> dict[str, Any]:
     return {
         "parameter": ("parameter", names, {"long_name": "parameter"}),

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ldp.model.findings import UNREACHABLE, Finding, Refusal
-from ldp.pde.actions import SIZE, ActionGrid, work
+from ldp.pde.actions import SIZE, ActionGrid, within, work
 from ldp.pde.problem import Problem
-from ldp.pde.thresholds import FAR_WELLS, GRID_ERROR, MARGIN, MAX_PINS, RARE, WIDENINGS
+from ldp.pde.thresholds import FAR_WELLS, GRID_ERROR, MARGIN, RARE, WIDENINGS
 from ldp.pde.visits import Visits
 from ldp.pde.wells import check_sticking, check_tail, hidden_well, stable_points, with_wells
 
@@ -46,7 +46,7 @@ class Survey(NamedTuple):
             return None
         box = _hull(grid.points[visits.rarity < margin], 1.5 * grid.spacing, grid.problem.limits)
         box = _hull(np.vstack([box.T, self.box.T]), np.zeros(2), grid.problem.limits)
-        wells = with_wells(grid.problem, self.wells, visits.wells[_within(visits.wells, box)])
+        wells = with_wells(grid.problem, self.wells, visits.wells[within(visits.wells, box)])
         return Survey(box, wells, len(wells) * (len(wells) > 1), _counts(visits, box), visits, visits, margin)
 
 
@@ -60,10 +60,6 @@ def widened(box: np.ndarray, amounts: np.ndarray, limits: np.ndarray) -> np.ndar
     return np.clip(box + moves, limits[:, :1], limits[:, 1:])
 
 
-def _within(points: np.ndarray, box: np.ndarray) -> np.ndarray:
-    return ((points >= box[:, 0]) & (points <= box[:, 1])).all(axis=1)
-
-
 def _on_open_sides(visits: Visits, values: np.ndarray) -> np.ndarray:
     """The least of `values` on each side; infinite on those at a limit."""
     grid = visits.grid
@@ -73,7 +69,7 @@ def _on_open_sides(visits: Visits, values: np.ndarray) -> np.ndarray:
 def _connected(problem: Problem, box: np.ndarray, wells: np.ndarray) -> Visits:
     """The visits in `box`, which grows on its cheapest sides until it holds a way to the target."""
     for _ in range(40):
-        visits = Visits(ActionGrid(problem, box), wells[_within(wells, box)][:MAX_PINS])
+        visits = Visits(ActionGrid(problem, box), wells)
         if visits.is_connected:
             return visits
         sides = _on_open_sides(visits, visits.from_starts)
@@ -94,19 +90,19 @@ def _explore(problem: Problem, box: np.ndarray, wells: np.ndarray, fixed: np.nda
         if (np.ptp(box, axis=1) > 3 * searched).any():
             searched = np.ptp(box, axis=1)
             wells = with_wells(problem, wells, stable_points(problem, box, fixed))
-        if _within(wells[known:], box).any():
-            visits = Visits(visits.grid, wells[_within(wells, box)][:MAX_PINS])
+        if within(wells[known:], box).any():
+            visits = Visits(visits.grid, wells)
         check_sticking(visits)
         if (hidden := hidden_well(visits)) is not None:
             wells = with_wells(problem, wells, hidden[None])
-            visits = Visits(visits.grid, wells[_within(wells, box)][:MAX_PINS])
+            visits = Visits(visits.grid, wells)
             check_sticking(visits)
         reached = (_on_open_sides(visits, visits.rarity) < RARE) | (_on_open_sides(visits, visits.excess) < MARGIN)
         if not reached.any():
             break
         box = widened(box, 0.5 * reached, problem.limits)
     else:
-        for side in np.flatnonzero(reached):
+        for side in np.flatnonzero(reached).tolist():
             check_tail(visits, side)
     return visits, wells
 
@@ -124,14 +120,14 @@ def _with_far_wells(near: Visits, wells: np.ndarray) -> Visits:
     So wide a grid cannot follow ripples. With those, a well is weighed only if it lies low on the straight line to it.
     """
     problem = near.grid.problem
-    far = wells[~_within(wells, near.grid.box)]
+    far = wells[~within(wells, near.grid.box)]
     distances = np.linalg.norm((far - problem.attractor) / problem.scales, axis=1)
     for well in far[np.argsort(distances)][:FAR_WELLS]:
         box = _hull(np.vstack([near.grid.box.T, well]), 0.1 * np.abs(well - problem.attractor), problem.limits)
         lies_high = problem.ripples and work(problem, problem.attractor, well) > MARGIN
-        if lies_high or _within(well[None], near.grid.box)[0]:
+        if lies_high or within(well[None], near.grid.box)[0]:
             continue
-        visits = Visits(ActionGrid(problem, box), wells[_within(wells, box)][:MAX_PINS])
+        visits = Visits(ActionGrid(problem, box), wells)
         if visits.is_connected and (visits.well_excess[(visits.wells == well).all(axis=1)] < MARGIN).any():
             near = visits
     return near
@@ -175,7 +171,7 @@ def survey(problem: Problem, way: np.ndarray, fixed: np.ndarray, known: np.ndarr
     visits = _sharpened(_with_far_wells(near, wells), wells)
     box = _crop(visits)
     order = np.argsort(-visits.log_times)
-    order = order[_within(visits.wells[order], box)]
+    order = order[within(visits.wells[order], box)]
     lasting = visits.log_times[order] > (1 - GRID_ERROR) * visits.log_tau - MARGIN
     is_plain = len(order) == 1 and visits.well_rarities[order[0]] < 1
     watched = 0 if is_plain else int(lasting.sum())

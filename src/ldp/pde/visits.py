@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse.csgraph import dijkstra
 
-from ldp.pde.actions import ActionGrid
-from ldp.pde.thresholds import GRID_ERROR
+from ldp.pde.actions import ActionGrid, within
+from ldp.pde.thresholds import GRID_ERROR, MAX_PINS
 
 
 def _chain(costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -39,7 +39,7 @@ class Visits:
 
     def __init__(self, grid: ActionGrid, wells: np.ndarray) -> None:
         self.grid = grid
-        wells = wells[((wells >= grid.box[:, 0]) & (wells <= grid.box[:, 1])).all(axis=1)]
+        wells = wells[within(wells, grid.box)][:MAX_PINS]
         self._nodes = slice(len(grid.points))
         self._graph = grid.graph(np.vstack([wells, grid.problem.starts])) / grid.problem.eps
         places, starts = np.split(np.arange(len(grid.points), self._graph.shape[0]), [len(wells)])

@@ -73,7 +73,7 @@ def check_sticking(visits: Visits) -> None:
     grid = visits.grid
     problem = grid.problem
     at_limit = grid.box == problem.limits
-    nodes = [grid.line(side) for side in np.flatnonzero(problem.traps & at_limit)]
+    nodes = [grid.line(side) for side in np.flatnonzero(problem.traps & at_limit).tolist()]
     nodes += [grid.index(corner[None]) for corner in problem.dead_corners if (corner == grid.box.T).any(axis=0).all()]
     for chosen in nodes:
         likeliest = chosen[visits.rarity[chosen].argmin()]
