@@ -75,6 +75,24 @@ def _neighbours(position: int, count: int) -> tuple[int, ...]:
     return low, high
 
 
+def _sensitivities(context: "Context") -> "xr.Dataset":
+    from ldp.asymptotics.sensitivity.exit import sensitivities
+    from ldp.engine.failure import required
+
+    instanton = required(context.inputs.one(INSTANTON.name))
+    settings = context.settings
+    return sensitivities(context.system, context.target, instanton, settings["sensitivities"], settings["eps"])
+
+
+SENSITIVITIES = Stage("sensitivities", _sensitivities, f"{EXIT_FOLDER}/sensitivities.nc", "Sensitivities", seconds=1)
+
+
+def _sensitivities_task(plan: CasePlan, exit: Exit) -> Task:
+    instanton = instanton_task(plan, exit)
+    settings = plan.varied_keys(exit) | {"eps": exit.eps}
+    return plan.add(SENSITIVITIES, {"exit": exit.name}, settings, [instanton], resources=instanton.resources)
+
+
 def _channels(case: Outline, results: Results) -> Iterator[Row]:
     for entry in results.select(INSTANTON.name):
         values = {name: variable.values for name, variable in entry.data.variables.items()}
@@ -96,8 +114,12 @@ CHANNELS = Table(
 REFINED = Method(
     "refined",
     sections={"refined": RefinedOptions},
-    stages=[INSTANTON],
-    tasks={"mean_time": lambda plan, exit: [instanton_task(plan, exit)]},
+    stages=[INSTANTON, SENSITIVITIES],
+    tasks={
+        "mean_time": lambda plan, exit: [instanton_task(plan, exit)],
+        "sensitivities": lambda plan, exit: [_sensitivities_task(plan, exit)],
+    },
+    readers={"sensitivities": lambda results, exit, eps: results.one(SENSITIVITIES.name, exit=exit)},
     result=lambda results, exit, eps: results.one(INSTANTON.name, exit=exit),
     kind="formula",
     rank=2,

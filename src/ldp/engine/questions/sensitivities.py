@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     import xarray as xr
 
 NAME = "sensitivities"
+_LEFT_OUT = 1e-3
+"""A detour with this share of the time may have 30 times that of its elasticity, since it grows as exp(depth / eps)."""
+_DETOURS = "time that is spent in other wells is missing from this derivative; difference the answers of a sweep"
 
 
 def _able(methods: list[str]) -> list[str]:
@@ -47,8 +50,16 @@ def _rows(case: Outline, results: Results) -> Iterator[Row]:
                 row = _row(found, parameter, place["eps"]) if found is not None else {}
                 if times[method]["status"] != "ok" and row.get("status") != "failed":
                     row |= {name: times[method][name] for name in ("status", "note")}
+                elif row.get("status") == "ok" and _leaves_out_detours(row, times[method]):
+                    row |= {"status": "unconverged", "note": _DETOURS}
                 elasticity = value * row.get("d_log_tau", math.nan)
                 yield row | place | {"parameter": parameter, "method": method, "elasticity": elasticity}
+
+
+def _leaves_out_detours(own: Row, pooled: Row) -> bool:
+    """Whether the tables' time, or its error, holds more than the time that the method has differentiated."""
+    moved = abs(pooled["log10_tau"] - own["log10_tau"]) * math.log(10)
+    return moved + pooled["rel_error"] - own["rel_error"] > _LEFT_OUT
 
 
 def _row(found: "xr.Dataset", parameter: str, eps: float) -> Row:

@@ -1,0 +1,134 @@
+"""The derivatives of one channel's time. That of its barrier is an integral; the rest are differences on one mesh."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ldp.asymptotics.boundary_value import AtSaddle, Ending, OnWall
+from ldp.asymptotics.collocation import GAUSS
+from ldp.asymptotics.fluctuations import fluctuations
+from ldp.asymptotics.hamiltonian import Hamiltonian, ScaledTarget
+from ldp.asymptotics.orbit import Orbit, nudged
+from ldp.asymptotics.prefactor import Regime
+from ldp.asymptotics.refinement import Solution
+from ldp.asymptotics.second_order.channel import expansion
+from ldp.asymptotics.second_order.expansion import Expansion, log_gains
+from ldp.asymptotics.second_order.rate import Rate
+from ldp.asymptotics.sensitivity import thresholds
+from ldp.asymptotics.sensitivity.separatrix import moving_wall
+from ldp.asymptotics.sensitivity.speeds import acceleration_near, speed_near
+from ldp.asymptotics.thresholds import MESH_TOLERANCES
+from ldp.landscape.roots import newton
+from ldp.model.motion import Motion
+from ldp.model.system import System
+
+
+@dataclass(frozen=True)
+class Slopes:
+    """Derivatives have the parameters along their last axis, after eps. They are NaN where the orbit was lost."""
+
+    barrier: np.ndarray
+    log_tau: np.ndarray
+    error: np.ndarray
+    """Of `log_tau`, beyond what follows from the error of the time itself."""
+    term_speed: np.ndarray
+    """The relative change of the series' terms, which those that are left out are taken to share."""
+    pace: np.ndarray
+    """A parameter's step of 1 / pace changes the channel wholly, or else that parameter's effect on it."""
+
+
+@dataclass(frozen=True)
+class _Solved:
+    """One channel at given values of the parameters."""
+
+    ham: Hamiltonian
+    target: ScaledTarget
+    orbit: Orbit
+    series: Expansion
+    rate: Rate | None
+    prefactor: float
+    """Up to a factor that no parameter changes."""
+
+    @classmethod
+    def of(cls, ham: Hamiltonian, target: ScaledTarget, orbit: Orbit, regime: Regime, like: Rate | None) -> "_Solved":
+        series, rate = expansion(ham, target, orbit, regime, like)
+        if rate is None:
+            prefactor = Solution(orbit, fluctuations(ham, orbit, MESH_TOLERANCES[1])).prefactor(regime)
+        else:
+            prefactor = rate.prefactor
+        return cls(ham, target, orbit, series, rate, prefactor)
+
+    def log_gain(self, eps: np.ndarray) -> np.ndarray:
+        """Of the best value over the leading order; 0 where the next term cannot be had."""
+        gains = log_gains(self.series.changes[None], (self.orbit.action / eps)[:, None])[:, 0]
+        return np.nan_to_num(gains)
+
+
+def slopes(
+    motion: Motion, ham: Hamiltonian, target: ScaledTarget, orbit: Orbit, regime: Regime, eps: np.ndarray
+) -> Slopes:
+    base = _Solved.of(ham, target, orbit, regime, None)
+    barrier = _barrier_slopes(motion, ham, orbit)
+    speed = np.maximum(speed_near(motion, ham, target, orbit, regime), np.abs(barrier) / orbit.action)
+    bending = np.where(speed > 0, acceleration_near(motion, ham, target, orbit, regime) / speed, 0.0)
+    pace = np.maximum(speed, bending)
+    log_tau = barrier / eps[:, None]
+    error = np.zeros_like(log_tau)
+    term_speed = np.tile(np.maximum(np.abs(barrier) / orbit.action, thresholds.UNSEEN * speed), (len(eps), 1))
+    for k in np.flatnonzero(speed):
+        step = thresholds.STEP / pace[k]
+        if speed[k] * step < thresholds.ROUNDING:
+            error[:, k] = speed[k]
+            continue
+        changed = _changed(base, motion, k, step, regime)
+        if changed is None or (changed.rate is None) != (base.rate is None):
+            log_tau[:, k] = np.nan
+            continue
+        d_gain = (changed.log_gain(eps) - base.log_gain(eps)) / step
+        log_tau[:, k] += np.log(changed.prefactor / base.prefactor) / step + d_gain
+        error[:, k] = thresholds.ROUNDING / step
+        gain_size = np.abs(base.log_gain(eps)) + eps / orbit.action
+        term_speed[:, k] = np.maximum(term_speed[:, k], np.abs(d_gain) / gain_size)
+    if regime == "separatrix" and target.kind != "basin":
+        shift, shift_error = moving_wall(motion, ham, target, orbit, base.series, eps)
+        log_tau += shift
+        error += shift_error
+    return Slopes(barrier, log_tau, error, term_speed, pace)
+
+
+def _barrier_slopes(motion: Motion, ham: Hamiltonian, orbit: Orbit) -> np.ndarray:
+    """Minus the integral of dh / d parameter along the orbit, less k dg / d parameter at a wall where p = k grad g.
+
+    The orbit's own change does not count, since the action is stationary; nor that of a fixed point, where p = 0.
+    """
+    system = ham.system
+    z, scaled_momentum = np.split(orbit.polynomial.stages, 2, axis=-1)
+    x = ham.unscaled(z)
+    p = scaled_momentum / ham.scales
+    kicks = np.einsum("...i,...ij->...j", p, system.noise(x))
+    of_drift = np.einsum("...i,...ik->...k", p, motion.slopes(system.b)(x))
+    of_noise = np.einsum("...i,...j,...ijk->...k", p, kicks, motion.slopes(system.sigma)(x))
+    found = -np.einsum("s,g,sgk->k", orbit.polynomial.steps, GAUSS.weights, of_drift + of_noise)
+    if isinstance(orbit.ending, OnWall):
+        found -= orbit.spare * motion.walls(ham.unscaled(orbit.end))[orbit.ending.active[0]]
+    return found
+
+
+def _changed(base: _Solved, motion: Motion, k: int, step: float, regime: Regime) -> _Solved | None:
+    """The channel after the parameter `k` has grown by `step`."""
+    orbit = base.orbit
+    there = motion.system.changed({motion.names[k]: motion.values[k] + step})
+    attractor = newton(there, motion.system.attractor)
+    if attractor is None:
+        return None
+    ham = Hamiltonian(System.of(there, attractor))
+    target = ScaledTarget(ham, motion.target)
+    ending: Ending
+    if isinstance(orbit.ending, OnWall):
+        ending = OnWall(target.walls, orbit.ending.active)
+    elif (saddle := newton(there, base.ham.unscaled(orbit.end))) is not None:
+        ending = AtSaddle.of(ham, ham.scaled(saddle))
+    else:
+        return None
+    new = nudged(ham, orbit, ending)
+    return None if new is None else _Solved.of(ham, target, new, regime, base.rate)
