@@ -125,3 +125,8 @@ def test_a_narrow_well_in_three_variables_binds_the_formula():
     )
     assert times["cause"].item() == "side_well"
     assert times["tau"].item() == pytest.approx(18929414, rel=0.25)  # by quadrature
+
+
+def test_a_rough_copy_of_the_attractor_is_no_second_well():
+    results = pooled("x^2/2 + y^2/2", {"formula": formula(15), "walkers": walkers(15, [[1e-11, -1e-13]])})
+    assert set(causes(results).values()) == {""}

@@ -14,6 +14,8 @@ from ldp.landscape.thresholds import LONGEST, SAME_POINT
 
 _ON_WALL = 1e-7
 """A point this close to the target, relative to its distance from the attractor, lies on it but for rounding."""
+_AT_CENTRE = 1e-6
+"""A point this close to a well, relative to how far paths get, is its centre but for rounding."""
 _SAME_REST = 1e-2
 """Trajectories that end this close, where there is no simple root, have come to one place."""
 
@@ -30,10 +32,11 @@ def is_silent(ham: Hamiltonian, z: np.ndarray, covectors: np.ndarray) -> bool:
 class Attractors:
     """`wells` holds the attractor, and then the other wells and cycles outside the target."""
 
-    def __init__(self, ham: Hamiltonian, target: ScaledTarget, narrows: Narrows) -> None:
+    def __init__(self, ham: Hamiltonian, target: ScaledTarget, narrows: Narrows, reach: float) -> None:
         self.ham = ham
         self.target = target
         self.narrows = narrows
+        self.closeness = _AT_CENTRE * reach
         self.home = Place("well", ham.origin, ham.linear)
         self.goal = Place("target", ham.origin)
         self.wells = [self.home]
@@ -45,11 +48,13 @@ class Attractors:
         """Which points lie in the target, or in the core of a known well."""
         held = self.target.depth(z) >= 0
         for well in self.wells:
-            held |= well.distance(z) <= max(well.core, _SAME_REST * norm(well.z))
+            held |= well.distance(z) <= max(well.core, _SAME_REST * norm(well.z), self.closeness)
         return held
 
     def destination(self, z: np.ndarray) -> tuple[np.ndarray, Place]:
         """The trajectory from `z` as far as the place to which it leads, and that place."""
+        if norm(z) <= self.closeness:
+            return np.stack([z, self.home.z]), self.home
         trajectory = follow(self.ham, z)
         nodes = trajectory.points
         if (stopped := self.narrows.up_to_obstacle(nodes)) is not None:
@@ -75,7 +80,7 @@ class Attractors:
             return self.goal
         for well in self.wells:
             tolerance = SAME_POINT if is_root and well.jacobian is not None else _SAME_REST
-            if well.loop is None and well.distance(z) <= tolerance * norm(z):
+            if well.loop is None and well.distance(z) <= max(tolerance * norm(z), self.closeness):
                 return well
         jacobian = ham.jacobian(z) if is_root else None
         if not ham.system.additive:

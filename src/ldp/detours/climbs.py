@@ -90,6 +90,11 @@ def refined(ham: Hamiltonian, nodes: np.ndarray) -> np.ndarray:
     return subdivided(nodes, max(most // len(nodes), 1))
 
 
+def rough_action(ham: Hamiltonian, nodes: np.ndarray) -> float:
+    """The action of a polygon as it is, which bounds that of the most probable path."""
+    return measure(ham, nodes, _SLACK).action
+
+
 def evenly(nodes: np.ndarray, count: int = _COARSE) -> np.ndarray:
     """The polygon with `count` nodes at even distances."""
     return resampled(nodes, arclength(nodes), count)

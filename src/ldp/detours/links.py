@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from ldp.asymptotics.polygon import Slack, measure
-from ldp.detours.climbs import evenly
+from ldp.detours.climbs import evenly, rough_action
 from ldp.detours.entry import up_to_target, within_domain
 from ldp.detours.places import Link, Place, both_ways
 from ldp.detours.rays import Rays
@@ -31,11 +30,11 @@ def _is_covered(links: list[Link], z: np.ndarray) -> bool:
     return any(link.progress(z) > _SAME_WAY for link in links)
 
 
-def wall_links(survey: Survey, well: Place, known: list[Link], *, anyhow: bool = False) -> list[Link]:
+def wall_links(survey: Survey, well: Place, known: list[Link]) -> list[Link]:
     """Up to three ways from a well to the target, other than those `known`, along rays that pass no other well."""
     rays = survey.rays[well]
     actions = rays.actions[:, -1]
-    candidates = np.flatnonzero(rays.meets_target & (anyhow | (rays.turns.sum(axis=1) <= 1)))
+    candidates = np.flatnonzero(rays.meets_target & (rays.turns.sum(axis=1) <= 1))
     found: list[Link] = []
     refusals = 0
     for k in candidates[np.argsort(actions[candidates], kind="stable")]:
@@ -45,13 +44,30 @@ def wall_links(survey: Survey, well: Place, known: list[Link], *, anyhow: bool =
         link = Link("wall", well, survey.attractors.goal, ascent, wall_normal(survey, ascent[-1]))
         if any(_is_same_wall(survey, link, other) for other in found):
             continue
-        if anyhow or survey.ham.dim == 1 or bottom_near_end(survey, ascent) in (well, link.end):
+        if survey.ham.dim == 1 or bottom_near_end(survey, ascent) in (well, link.end):
             found.append(link)
         else:
             refusals += 1
         if len(found) + refusals == 3:
             break
     return found
+
+
+def any_wall_link(survey: Survey, well: Place) -> list[Link]:
+    """One way from a well to the target, whatever lies between: along its easiest ray, or else straight there."""
+    target = survey.target
+    guesses = []
+    if rays := survey.rays.get(well):
+        easiest = sorted(np.flatnonzero(rays.meets_target), key=lambda k: rays.actions[k, -1])
+        guesses = [rays.nodes[k, : rays.counts[k] + 1] for k in easiest[:1]]
+    if not guesses:
+        aim = well.z + 1e-6 * survey.reach * survey.ham.frame.sum(axis=1)
+        landings = (target.project(aim, clause, []) for clause in target.clauses)
+        guesses = [line(well.z, survey.ham.clip(well.z + 1.01 * (at[0] - well.z))) for at in landings if at]
+    for nodes in guesses:
+        if (ascent := up_to_target(target, nodes)) is not None:
+            return [Link("wall", well, survey.attractors.goal, ascent, wall_normal(survey, ascent[-1]))]
+    return []
 
 
 def _is_same_wall(survey: Survey, link: Link, other: Link) -> bool:
@@ -137,7 +153,7 @@ def ridge_links(survey: Survey, origin: Place, point: np.ndarray, end: Place) ->
     arcs = [arc for arc in arcs if up_to_target(survey.target, arc, 0) is None and ham.is_defined(arc[1:-1]).all()]
     if not arcs:
         return []
-    best = min(arcs, key=lambda arc: measure(ham, arc, Slack(1e-3)).action)
+    best = min(arcs, key=lambda arc: rough_action(ham, arc))
     normal = chord @ ham.metric(origin.z, 1e-3)
     forward = Link("ridge", origin, end, best, normal)
     return [forward] if end.is_end else both_ways(forward, Link("ridge", end, origin, best[::-1], -normal))

@@ -32,7 +32,7 @@ def pool(system: System, target: Target, estimates: Estimates, instanton: xr.Dat
     skeleton = None
     if estimates and target.kind != "basin":
         results = [result for at_eps in estimates.values() for result in at_eps.values()]
-        wells = _points(results, "wells", system.dim)
+        wells = np.vstack([_points(results, name, system.dim) for name in ("wells", "other_wells")])
         troubles = _points([*results, *([] if instanton is None else [instanton])], "cause_point", system.dim)
         skeleton = build(system, target, max(estimates), instanton, wells, troubles)
     return {eps: _pooled(skeleton, eps, at_eps, instanton) for eps, at_eps in estimates.items()}

@@ -22,7 +22,7 @@ _FARTHEST = 1e4
 
 @dataclass(frozen=True)
 class Rays:
-    """Arrays are (ray, node, ...). The first node is the well, and each ray's normal grows along it, with unit noise."""
+    """Arrays are (ray, node, ...). The first node is the well. A ray's normal grows along it, with unit noise."""
 
     nodes: np.ndarray
     normals: np.ndarray

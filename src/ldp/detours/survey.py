@@ -29,7 +29,7 @@ class Survey:
         self.reach = math.sqrt(-2 * eps * math.log(thresholds.RAREST))
         """How far the rarest paths that count would get if the attractor's well were a parabola."""
         self.narrows = Narrows(ham, self.reach)
-        self.attractors = Attractors(ham, target, self.narrows)
+        self.attractors = Attractors(ham, target, self.narrows, self.reach)
         self.links: list[Link] = []
         """Both ways over each saddle. Their origins may be ends, which serves starts that flow there."""
         self.rays: dict[Place, Rays] = {}
@@ -43,7 +43,7 @@ class Survey:
         """Search from `guesses` of fixed points, in the narrow features, and down the flow from `suspects`."""
         self._add_roots(np.vstack([guesses, suspects]))
         for z in self.narrows.probes():
-            if z.any() and self.ham.is_defined(z) and not self.attractors.in_target(z):
+            if self.ham.is_defined(z) and not self.attractors.in_target(z):
                 self.strays.append((z, self.attractors.destination(z)[1]))
         self._search_wells()
         self._probe(suspects, most=8)
@@ -60,7 +60,7 @@ class Survey:
         """Follow the flow from those `points` that lead neither to the target nor to a known well."""
         jitter = np.random.default_rng(0).normal(size=points.shape) / np.sqrt(self.ham.dim)
         points = self.ham.clip(points + 1e-5 * norm(points)[:, None] * jitter)  # off any plane of symmetry
-        points = points[points.any(axis=1) & np.isfinite(self.ham.drift(points)).all(axis=1)]
+        points = points[np.isfinite(self.ham.drift(points)).all(axis=1)]
         for _ in range(most):
             points = points[strays(self.ham, points, self.attractors.holds)]
             if not len(points):
@@ -88,7 +88,7 @@ class Survey:
     def _add_roots(self, guesses: np.ndarray) -> None:
         ham = self.ham
         found = distinct_roots(ham, guesses)
-        found = found[is_within_bounds(ham, found)]
+        found = found[is_within_bounds(ham, found) & (norm(found) > self.attractors.closeness)]
         found = found[(norm(found[:, None] - self._roots) > SAME_POINT * norm(found)[:, None]).all(axis=1)]
         self._roots = np.vstack([self._roots, found])
         found = ham.clip(found[~self.attractors.in_target(found)])
