@@ -2,6 +2,7 @@
 
 import json
 import mmap
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
@@ -13,6 +14,9 @@ from ldp.engine.files import atomically
 
 if TYPE_CHECKING:
     import xarray as xr
+
+# Many cluster file systems have no locks. None is needed: a file is written aside, and never changed once in place.
+os.environ.setdefault("HDF5_USE_FILE_LOCKING", "FALSE")
 
 FORMAT_VERSION = 2
 CONVENTION = "dx = b dt + sqrt(eps) sigma dB"
@@ -44,7 +48,7 @@ def write(dataset: "xr.Dataset", path: Path) -> None:
 
 @contextmanager
 def _opened(path: Path | str) -> Iterator[Any]:
-    """The file by way of memory, where HDF5 takes no lock: on many cluster file systems it would get none."""
+    """The file by way of memory, where HDF5 takes no lock even if it was loaded before the setting above."""
     import netCDF4
 
     with Path(path).open("rb") as file:

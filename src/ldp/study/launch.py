@@ -40,6 +40,8 @@ def launch(study: Path, out: Path, options: Sequence[str]) -> int:
     own = ["--snakefile", str(BUNDLE / "Snakefile"), "--directory", str(out.absolute())]
     own += [*_default_profile(), "--workflow-profile", "none", "--keep-going"]
     parser, arguments = _parsed([*own, *_with_bundled_profiles(options)])
+    if arguments.configfile:
+        raise ModelError("the study is the argument of `ldp run`; to change a section, use --config", ("--configfile",))
     try:
         overrides = parse_config(arguments.config)
     except ValueError as error:

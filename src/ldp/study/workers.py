@@ -22,7 +22,6 @@ from pathlib import Path
 
 # Linear algebra runs on one thread, so that no number depends on the cores; the samplers start their own threads.
 _ENVIRONMENT = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-_ENVIRONMENT["HDF5_USE_FILE_LOCKING"] = "FALSE"
 _COMMON = ("ldp.study.job", "netCDF4", "ldp.asymptotics.instanton", "ldp.detours.pooling", "ldp.engine.summary")
 _LONGEST_REQUEST = 65536
 
