@@ -74,7 +74,8 @@ def slopes(
     pace = np.maximum(speed, bending)
     log_tau = barrier / eps[:, None]
     error = np.zeros_like(log_tau)
-    term_speed = np.tile(np.maximum(np.abs(barrier) / orbit.action, thresholds.UNSEEN * speed), (len(eps), 1))
+    least_speed = np.max([np.abs(barrier) / orbit.action, bending, thresholds.UNSEEN * speed], axis=0)
+    term_speed = np.tile(least_speed, (len(eps), 1))
     for k in np.flatnonzero(speed):
         step = thresholds.STEP / pace[k]
         if speed[k] * step < thresholds.ROUNDING:
