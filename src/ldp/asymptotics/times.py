@@ -34,6 +34,8 @@ class FormulaTimes:
     errors: np.ndarray
     """The relative error of tau from each of the `sources`, along a last axis; NaN where it is unknown."""
     sources: tuple[tuple[Cause, str], ...]
+    shares: np.ndarray | None = None
+    """Each channel's share of the rate, along a last axis."""
 
     @property
     def rel_error(self) -> np.ndarray:
@@ -123,7 +125,7 @@ def _evaluate(series: _Series, eps: np.ndarray) -> FormulaTimes:
         (NO_NEXT_TERM, "the next term of the formula was not computed"),
         (OMITTED_CHANNEL, series["gap_note"].item()),
     )
-    return FormulaTimes(log_leading, log_tau, errors, sources)
+    return FormulaTimes(log_leading, log_tau, errors, sources, shares)
 
 
 def _weighted(shares: np.ndarray, errors: np.ndarray) -> np.ndarray:
