@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from ldp.asymptotics.options import RefinedOptions
-from ldp.engine.case_plan import EXIT_FOLDER, CasePlan, dumped
+from ldp.engine import resolved
+from ldp.engine.case_plan import CASE_FOLDER, EXIT_FOLDER, CasePlan, dumped
 from ldp.engine.cases import Exit
 from ldp.engine.interfaces import EXIT, VERDICT, Column, Method, Outline, Row, Table
 from ldp.engine.results import Results
@@ -93,6 +94,23 @@ def _sensitivities_task(plan: CasePlan, exit: Exit) -> Task:
     return plan.add(SENSITIVITIES, {"exit": exit.name}, settings, [instanton], resources=instanton.resources)
 
 
+def _probes(context: "Context") -> "xr.Dataset":
+    import numpy as np
+
+    from ldp.asymptotics.probes import least_action_to
+
+    return least_action_to(context.system, np.array(context.settings["points"]), context.options(RefinedOptions))
+
+
+PATH_PROBES = Stage("probes_refined", _probes, f"{CASE_FOLDER}/probes/refined.nc", "V at the probes", seconds=2)
+
+
+def path_probes_task(plan: CasePlan, points: list[list[float]]) -> Task:
+    settings = {"system": resolved.system_keys(plan.system), "points": points, "options": dumped(plan.entry.refined)}
+    minutes = 10 + int(len(points) * (1 + 10 * instanton_seconds(plan.system.dim)) / 60)
+    return plan.add(PATH_PROBES, {}, settings, resources=Resources(minutes=minutes))
+
+
 def _channels(case: Outline, results: Results) -> Iterator[Row]:
     for entry in results.select(INSTANTON.name):
         values = {name: variable.values for name, variable in entry.data.variables.items()}
@@ -114,9 +132,10 @@ CHANNELS = Table(
 REFINED = Method(
     "refined",
     sections={"refined": RefinedOptions},
-    stages=[INSTANTON, SENSITIVITIES],
+    stages=[INSTANTON, SENSITIVITIES, PATH_PROBES],
     tasks={
         "mean_time": lambda plan, exit: [instanton_task(plan, exit)],
+        "landscape": lambda plan, points: [path_probes_task(plan, points)],
         "sensitivities": lambda plan, exit: [_sensitivities_task(plan, exit)],
     },
     readers={"sensitivities": lambda results, exit, eps: results.one(SENSITIVITIES.name, exit=exit)},

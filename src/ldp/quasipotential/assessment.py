@@ -3,11 +3,12 @@
 import numpy as np
 import xarray as xr
 
+from ldp.model.arrays import matvec
 from ldp.model.system import System
 from ldp.quasipotential.collocation import usable
 from ldp.quasipotential.coverage import Coverage
 from ldp.quasipotential.network import Network
-from ldp.quasipotential.residual import rms_residual
+from ldp.quasipotential.surface import Surface
 
 
 def assess(system: System, network: xr.Dataset) -> xr.Dataset:
@@ -25,7 +26,7 @@ def assess(system: System, network: xr.Dataset) -> xr.Dataset:
         learned = _learned(system, net, np.where(result["covered"].values[..., None], x, np.nan))
         exact = _exact(system, x)
         if np.isfinite(net.weights).all():
-            misfit = rms_residual(system, net, held_out)
+            misfit = Surface(system, network).residual()
             e_v, e_l = _errors(
                 system, net, np.vstack([held_out, x[result["covered"].values & (system.box is not None)]])
             )
@@ -41,19 +42,21 @@ def assess(system: System, network: xr.Dataset) -> xr.Dataset:
         )
 
 
-def grid(system: System, network: xr.Dataset) -> xr.Dataset:
+def grid(system: System, network: xr.Dataset, nodes: int = 61) -> xr.Dataset:
     """A grid on the box: a line in one dimension, else the plane of the first two variables through the attractor.
 
     `covered` marks the nodes that lie in the region where the network was trained.
     """
     box = network["box"].values
     dims = ("grid_x", "grid_y")[: system.dim]
-    axes = [np.linspace(low, high, 201 if system.dim == 1 else 61) for low, high in box[:2]]
+    axes = [np.linspace(low, high, 201 if system.dim == 1 else nodes) for low, high in box[:2]]
     x = np.tile(system.attractor, (*map(len, axes), 1))
     x[..., :2] = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
     covered = usable(system, x)
     if system.box is None:
-        covered &= Coverage(box, network["held_out"].values).holds(x)
+        covered &= Coverage.of(network).holds(x)
+    if "ceiling" in network:
+        covered[covered] = Network.from_dataset(network).value(x[covered]) <= float(network["ceiling"])
     return xr.Dataset(
         {
             "position": ((*dims, "variable"), x, {"long_name": "state at each node of the grid"}),
@@ -88,7 +91,7 @@ def _exact(system: System, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _rotation(system: System, x: np.ndarray, gradient: np.ndarray) -> np.ndarray:
-    return system.drift(x) + np.matvec(system.diffusion(x), gradient) / 2
+    return system.drift(x) + matvec(system.diffusion(x), gradient) / 2
 
 
 def _largest(field: np.ndarray) -> float:

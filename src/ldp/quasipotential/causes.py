@@ -4,7 +4,7 @@ import xarray as xr
 
 from ldp.model.findings import Cause, Finding, Status
 
-_FINER = "raise width, steps or n_points, change `box`, or rely on the other methods"
+_FINER = "leave out `box`, `width` and `depth` for a fit to paths, or else raise width, steps or n_points"
 
 NOISELESS_DIRECTION = Cause(
     "noiseless_direction", "not_applicable", "remove the variables that no noise reaches, or use the other methods"
@@ -13,15 +13,21 @@ UNDEFINED_BOX = Cause("undefined_box", "not_applicable", "give a box inside thei
 NARROW_NETWORK = Cause(
     "narrow_network",
     "skipped",
-    "raise width, at a cost that grows as its sixth power, or use refined, which needs no network",
+    "leave out `box`, `width` and `depth`, or raise width, at a cost that grows as its sixth power",
 )
 OVERFLOW = Cause("overflow", "unconverged", "lower learning_rate, or use gauss_newton")
 STALLED_TRAINING = Cause("stalled_training", "unconverged", _FINER)
 ROUGH_NETWORK = Cause("rough_network", "unconverged", _FINER)
+ROUGH_FIT = Cause("rough_fit", "unconverged", "raise n_points, try other seeds, or rely on the other methods")
 ROUGH_RECIPE = Cause("rough_recipe", "unconverged", "use gauss_newton")
 SMALL_BOX = Cause("small_box", "unconverged", "enlarge `box`, or leave it out")
 CUT_OFFS = Cause("cut_offs", "unconverged", "remove them")
 CLOSE_BARRIERS = Cause("close_barriers", "unconverged", "use refined")
+NOT_LEARNED = Cause(
+    "not_learned",
+    "not_applicable",
+    "it covers the basin up to just above the highest barrier, or the `box`; use refined",
+)
 PLANE_MISSES = Cause("plane_misses", "not_applicable", "give a `box`")
 
 

@@ -1,13 +1,17 @@
 """Where V is learned: a box, or the neighbourhood of the exit paths."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 
 import numpy as np
 import xarray as xr
 from scipy.special import ndtri
+from sympy import prime
 
 from ldp.landscape.fixed_points import fixed_points_from
+from ldp.model.arrays import matvec
 from ldp.model.system import System
+from ldp.quasipotential.thresholds import RIVAL_CHANNEL
 
 HELD_OUT = 2048
 HELD_OUT_SEED = (0, 1)  # training sets take (seed, 0)
@@ -20,7 +24,8 @@ Placement = Callable[[np.ndarray], np.ndarray]
 def choose_box(system: System, guides: Sequence[xr.Dataset]) -> np.ndarray:
     """A box, (variable, 2), about the guides' exit paths; without any path, about V < 1."""
     if tubes := _tubes(system, guides):
-        points = np.vstack([system.attractor, _draw(system, tubes, system.bounds, HELD_OUT, HELD_OUT_SEED)])
+        cubes = _richtmyer(system.dim + 2, HELD_OUT, HELD_OUT_SEED)
+        points = np.vstack([system.attractor, _draw(system, tubes, system.bounds, HELD_OUT, cubes)])
         return np.stack([points.min(axis=0), points.max(axis=0)], axis=1)
     box = system.attractor[:, None] + np.sqrt(2) * np.outer(system.scales, [-1, 1])
     return np.clip(box, system.bounds[:, :1], system.bounds[:, 1:])
@@ -29,23 +34,43 @@ def choose_box(system: System, guides: Sequence[xr.Dataset]) -> np.ndarray:
 def collocation_set(
     system: System, box: np.ndarray, n_points: int, seed: int, guides: Sequence[xr.Dataset] = ()
 ) -> xr.Dataset:
-    """Scrambled Sobol points: all over the box, or with guides in tubes about their exit paths.
+    """Scrambled Sobol points all over the box; or with guides, their exit paths and even points in tubes about them.
 
     Only the place and width of a tube come from a guide, no value of V. Points outside the bounds, or where the drift
     or the noise is undefined, are passed over. The held-out points do not depend on `n_points` or `seed`.
     """
     box = np.asarray(box, dtype=float)
-    place = _tubes(system, guides) or (lambda u: box[:, 0] + u[:, : system.dim] * (box[:, 1] - box[:, 0]))
-    points = _draw(system, place, box, n_points, (seed, 0))
-    held_out = _draw(system, place, box, HELD_OUT, HELD_OUT_SEED)
+    tubes = _tubes(system, guides)
+    sequence = _richtmyer if tubes else _sobol
+    place = tubes or (lambda u: box[:, 0] + u[:, : system.dim] * (box[:, 1] - box[:, 0]))
+    points = _draw(system, place, box, n_points, sequence(system.dim + 2, n_points, (seed, 0)))
+    held_out = _draw(system, place, box, HELD_OUT, sequence(system.dim + 2, HELD_OUT, HELD_OUT_SEED))
     return xr.Dataset(
-        {
+        _exit_paths(guides)
+        | {
             "points": (("point", "variable"), points, {"long_name": "collocation points"}),
             "held_out": (("held_out_point", "variable"), held_out, {"long_name": "points kept out of training"}),
             "box": (("variable", "end"), box, {"long_name": "lower and upper end of the box"}),
         },
         coords={"variable": list(system.variables)},
     )
+
+
+def _exit_paths(guides: Sequence[xr.Dataset]) -> dict[str, tuple]:
+    """The guides' competitive paths, as first guesses of the least-action paths that a network is fitted to."""
+    channels = [guide.isel(channel=k) for guide in guides for k in range(guide.sizes["channel"])]
+    channels = [c for c in channels if "path_time" in c and np.isfinite(c["path"]).all() and c["path_action"][-1] > 0]
+    channels = [c for c in channels if c["channel_action"] <= RIVAL_CHANNEL * c["action"]]
+    if not channels:
+        return {}
+    lowest = [bool(c["channel_action"] <= (1 + 1e-6) * c["action"]) for c in channels]
+    along = ("guide", "guide_point")
+    return {
+        "guide_path": ((*along, "variable"), [c["path"].values for c in channels], {"long_name": "exit path"}),
+        "guide_time": (along, [c["path_time"].values for c in channels], {"long_name": "time along it"}),
+        "guide_action": (along, [c["path_action"].values for c in channels], {"long_name": "action along it"}),
+        "guide_is_lowest": ("guide", np.array(lowest, dtype=np.int8), {"long_name": "1 if it sets a barrier"}),
+    }
 
 
 def usable(system: System, x: np.ndarray) -> np.ndarray:
@@ -78,18 +103,33 @@ def _within(box: np.ndarray, x: np.ndarray) -> np.ndarray:
     return np.all((x >= box[:, 0]) & (x <= box[:, 1]), axis=-1)
 
 
-def _draw(system: System, place: Placement, box: np.ndarray, count: int, seed: tuple[int, int]) -> np.ndarray:
+def _draw(system: System, place: Placement, box: np.ndarray, count: int, sequence: Iterator[np.ndarray]) -> np.ndarray:
     """The first `count` usable points of the sequence; fewer if under one in 64 is usable."""
-    from scipy.stats import qmc
-
-    sobol = qmc.Sobol(system.dim + 2, rng=np.random.default_rng(seed))
     points = np.empty((0, system.dim))
-    for _ in range(64):
-        x = place(sobol.random(1 << (count - 1).bit_length()))
+    for cube in islice(sequence, 64):
+        x = place(cube)
         points = np.vstack([points, x[_within(box, x) & usable(system, x)]])
         if len(points) >= count:
             break
     return points[:count]
+
+
+def _sobol(dim: int, count: int, seed: tuple[int, int]) -> Iterator[np.ndarray]:
+    """Batches of at least `count` points of the unit cube."""
+    from scipy.stats import qmc
+
+    sobol = qmc.Sobol(dim, rng=np.random.default_rng(seed))
+    while True:
+        yield sobol.random(1 << (count - 1).bit_length())
+
+
+def _richtmyer(dim: int, count: int, seed: tuple[int, int]) -> Iterator[np.ndarray]:
+    """The same, as shifted multiples of the roots of the primes. It spares most studies the import of scipy.stats."""
+    roots = np.sqrt([int(prime(k + 1)) for k in range(dim)])
+    cube = np.random.default_rng(seed).random(dim) + np.outer(np.arange(count), roots)
+    while True:
+        yield cube % 1
+        cube += count * roots
 
 
 def _tubes(system: System, guides: Sequence[xr.Dataset]) -> Placement | None:
@@ -130,7 +170,7 @@ def _tube(system: System, channel: xr.Dataset) -> Placement:
         centre = np.stack([np.interp(station, length, column) for column in path.T], axis=1)
         direction = ndtri(np.clip(u[:, 2:], 1e-9, 1))
         offset = direction * (u[:, 1] / np.linalg.norm(direction, axis=1))[:, None]
-        x = centre + np.matvec(spread[np.searchsorted(length, station)], offset)
+        x = centre + matvec(spread[np.searchsorted(length, station)], offset)
         if at_saddle:
             rates, left = np.linalg.eig(system.jacobian(path[-1]).T)
             normal = left[:, rates.real.argmax()].real

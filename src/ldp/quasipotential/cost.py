@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ldp.quasipotential.layout import BLOCK, first_points, weight_count
+from ldp.quasipotential.layout import BLOCK, POINTS_PER_UNIT, first_points, path_count, unit_count, weight_count
 from ldp.quasipotential.options import GaussNewtonOptions, PaperOptions
 
 _LIBRARIES_MB = 2000  # a CUDA build of torch with its context
@@ -21,12 +21,24 @@ class Cost:
 
 def training_cost(options: GaussNewtonOptions | PaperOptions, n_points: int, dim: int, has_box: bool = True) -> Cost:
     """An upper estimate for `train` on `n_points` points in `dim` variables. `has_box`: the system gives a box."""
+    if isinstance(options, GaussNewtonOptions) and options.may_fit_paths and not has_box:
+        numbers, seconds = _from_paths(n_points, dim)
+        return Cost(_LIBRARIES_MB + 8e-6 * numbers, seconds, uses_gpu=False)
     if isinstance(options, PaperOptions):
         numbers, seconds = _adam(options, n_points, dim)
     else:
         numbers, seconds = _levenberg(options, n_points, dim)
     fields = 4 * n_points * (dim + 2) ** 2  # the drift and the noise at every point, with copies
     return Cost(_LIBRARIES_MB + 8e-6 * (numbers + fields), seconds, uses_gpu=options.device != "cpu")
+
+
+def _from_paths(n_points: int, dim: int) -> tuple[float, float]:
+    """Numbers held, and seconds, for paths of a thousand Gauss points, ten Newton steps each, and five sheets."""
+    paths = path_count(dim, n_points)
+    units = unit_count(dim, n_points)
+    numbers = 5 * units**2 + units * (dim**2 + 4 * BLOCK) + 1000 * (8 * paths * dim + 40 * dim**2)
+    fitting = 5 * 4 * POINTS_PER_UNIT * units**3
+    return numbers, (1e4 * paths * (10 * dim**3 + 3000) + fitting) / _FLOPS
 
 
 def _adam(options: PaperOptions, n_points: int, dim: int) -> tuple[float, float]:

@@ -13,6 +13,8 @@ from ldp.quasipotential.layout import weight_count
 
 __all__ = ["Fit", "Network", "split", "weight_count"]
 
+_SHEET_PARTS = ("weights", "quadratic", "slope", "offset")
+
 
 def split(weights: Any, widths: list[int]) -> list[tuple[Any, Any]]:
     """Views of a flat array or tensor as each layer's matrix (out, in) and bias (out, 1)."""
@@ -54,15 +56,19 @@ class Network:
             x = np.where(self.coverage.holds(x)[..., None], x, np.nan)
         hidden = []
         for matrix, bias in self.layers[:-1]:
-            x = np.tanh(x @ matrix.T + bias[:, 0])
-            hidden.append(x)
+            x = x @ matrix.T
+            x += bias[:, 0]
+            hidden.append(np.tanh(x, out=x))
         return hidden
 
     def _backward(self, hidden: list[np.ndarray]) -> list[np.ndarray]:
         """The derivatives of N_0 by x and by each hidden layer."""
         found = [self.layers[-1][0][0]]
         for (matrix, _), h in zip(self.layers[-2::-1], hidden[::-1], strict=True):
-            found.append(((1 - h * h) * found[-1]) @ matrix)
+            slopes = h * h
+            np.subtract(1, slopes, out=slopes)
+            slopes *= found[-1]
+            found.append(slopes @ matrix)
         return found[::-1]
 
     def outputs(self, x: np.ndarray) -> np.ndarray:
@@ -78,12 +84,21 @@ class Network:
 
     def hessian(self, x: np.ndarray) -> np.ndarray:
         hidden = self._hidden(x)
-        total, jacobian = self.quadratic, np.eye(len(self.attractor))
-        for (matrix, _), h, by_h in zip(self.layers, hidden, self._backward(hidden)[1:], strict=False):
-            inner = matrix @ jacobian
-            jacobian = (1 - h * h)[..., None] * inner
-            total = total - 2 * (inner * (h * by_h)[..., None]).mT @ jacobian
+        by_hidden = self._backward(hidden)[1:]
+        first, h = self.layers[0][0], hidden[0]
+        bends = (-2 * h * (1 - h * h) * by_hidden[0]) @ self._first_squares
+        total = self.quadratic + bends.reshape(*bends.shape[:-1], *self.quadratic.shape)
+        inner = first
+        for (matrix, _), before, h, by_h in zip(self.layers[1:], hidden, hidden[1:], by_hidden[1:], strict=False):
+            inner = matrix @ ((1 - before * before)[..., None] * inner)
+            total = total - 2 * (inner * (h * (1 - h * h) * by_h)[..., None]).mT @ inner
         return total
+
+    @cached_property
+    def _first_squares(self) -> np.ndarray:
+        """The outer product of each first-layer unit's weights with themselves, flat."""
+        matrix = self.layers[0][0]
+        return (matrix[:, :, None] * matrix[:, None, :]).reshape(len(matrix), -1)
 
     def to_dataset(self, variables: list[str]) -> xr.Dataset:
         return xr.Dataset(
@@ -107,8 +122,19 @@ class Network:
             data["quadratic"].values,
             data["slope"].values,
             float(data["offset"]),
-            Coverage(data["box"].values, data["held_out"].values) if "held_out" in data else None,
+            Coverage.of(data) if "held_out" in data else None,
         )
+
+
+def sheet_variables(sheets: list[Network]) -> dict[str, xr.DataArray]:
+    """Further networks with the same widths, to be stored beside one. Each of their parts gains the axis `sheet`."""
+    parts = [sheet.to_dataset([""] * len(sheet.slope)).drop_vars(["variable", "variable_"]) for sheet in sheets]
+    return {f"sheet_{name}": xr.concat([part[name] for part in parts], "sheet") for name in _SHEET_PARTS if parts}
+
+
+def stored_sheets(data: xr.Dataset) -> list[Network]:
+    sheets = (data.isel(sheet=k) for k in range(data.sizes.get("sheet", 0)))
+    return [Network.from_dataset(one.assign({name: one[f"sheet_{name}"] for name in _SHEET_PARTS})) for one in sheets]
 
 
 @dataclass(frozen=True)

@@ -14,12 +14,21 @@ class RecipeOptions(Options):
 
 
 class GaussNewtonOptions(RecipeOptions):
-    """The default recipe: the exact local quadratic plus a small network, trained by Levenberg-Marquardt."""
+    """The default recipe: the exact local quadratic plus a network.
+
+    It is fitted to least-action paths. With a box, a width or a depth it is trained on the residual by
+    Levenberg-Marquardt instead, and only then do the other options apply.
+    """
 
     depth: Count = Field(2, description="Number of hidden layers.")
     width: Count | None = Field(None, description="Units per hidden layer; by default 10 to 24, by problem size.")
     steps: Count = Field(1000, description="Most Levenberg-Marquardt steps.")
     tolerance: Positive = Field(2e-7, description="Root-mean-square residual at which training stops.")
+
+    @property
+    def may_fit_paths(self) -> bool:
+        """A network whose shape is given is trained on the residual alone."""
+        return self.width is None and self.depth == type(self).model_fields["depth"].default
 
     def widths(self, dim: int, n_points: int) -> list[int]:
         """Units per layer, from input to output. With few points a narrower network strays less between them."""

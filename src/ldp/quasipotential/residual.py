@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from ldp.model.system import System
-from ldp.quasipotential.network import Network
 
 FLOOR = 1e-2  # grad V and b count as zero below this fraction of their usual size
 
@@ -39,11 +38,11 @@ class Frame:
         return inverse @ (x - self.system.attractor).T, inverse @ self.system.drift(x).T / self.speed, a.T
 
 
-def rms_residual(system: System, network: Network, x: np.ndarray) -> float:
-    """The root-mean-square residual over the points x, in their own frame."""
+def rms_residual(system: System, x: np.ndarray, gradient: np.ndarray) -> float:
+    """The root-mean-square residual of a gradient at the points x, in their own frame."""
     frame = Frame.of(system, x)
     _, b, a = frame.fields(x)
-    return float(np.sqrt(np.mean(residual((network.gradient(x) @ frame.axes).T / frame.level, b, a)[0] ** 2)))
+    return float(np.sqrt(np.mean(residual((gradient @ frame.axes).T / frame.level, b, a)[0] ** 2)))
 
 
 def residual(p: Any, b: Any, a: Any) -> tuple[Any, Any]:

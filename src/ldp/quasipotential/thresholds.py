@@ -27,8 +27,53 @@ ON_WALL = 1e-8
 LEAVES_BOX = 0.02
 """A path this many box widths outside the box has left it. One that ends on the box's edge has not."""
 
-DENSITY_TOLERANCE = 1e-5
-"""The relative error of V up to which C is given. C needs the Hessian, whose error is about a hundred times larger."""
+DENSITY_TOLERANCE = 1e-3
+"""The relative error of V up to which C is given: 1 % of the density at V/eps = 10."""
+
+C_TOLERANCE = 0.02
+"""How far log C from the network's Hessian may be from the Riccati equation's. The next order in eps is rarely less."""
 
 RESTING = 0.03
 """A path rests at a saddle if the drift falls below this part of the attractor's weakest pull."""
+
+BEYOND = 1.15
+"""V is learned up to this multiple of the highest barrier, so that figures show the saddles with their surroundings."""
+
+RIVAL_CHANNEL = 1.5
+"""A channel with more than this multiple of its exit's barrier is not learned: at barrier/eps = 10 it adds 0.7 %."""
+
+LATE_START = 0.02
+"""A path that has spent this part of the ceiling before its time begins starts where V is no longer quadratic."""
+
+MESH_ERROR = 1e-4
+"""The mesh is fine once a refinement changes actions by less. What is left is then some fifty times smaller."""
+
+OTHER_PATH = 0.02
+"""Two paths to one end are different minima if they lie this far apart, where the region's radius is about 1."""
+
+CLOSE_RIVAL = 0.1
+"""Two minima whose actions differ by less than this part of the ceiling show that a crease is near."""
+
+PATH_END = 0.995
+"""An exit path is learned up to this part of its action. The rest takes for ever if it ends at a saddle."""
+
+HANDOVER = 0.9
+"""The network carries an exit path to this part of its action. Nearer to the saddle, V need not be smooth."""
+
+V_TOLERANCE = 3e-3
+"""The error of V, over the barrier, up to which a fit or a probe is `ok`: 3 % of the density at barrier/eps = 10."""
+
+COVERED = 0.9
+"""The share of the held-out points at which V must be within that tolerance, and within its stated error."""
+
+LEAST_FACTOR = 0.5
+"""The error is at least this part of the integral of |h|, since a user's points may be harder than held-out ones."""
+
+LEAST_FLOOR = 2e-5
+"""No relative error of V is stated below this, which is about that of the held-out paths themselves."""
+
+PATH_TOLERANCE = 3e-4
+"""The relative error up to which a probe's least action is `ok`: a tenth of what it certifies a network to."""
+
+MOST_WINDING = 20
+"""Paths that turn by more radians while they grow e-fold make over thirty turns, too many for a guide's points."""

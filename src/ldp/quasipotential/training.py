@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 import xarray as xr
+from threadpoolctl import threadpool_limits
 
 from ldp.model.findings import Finding
 from ldp.model.results import Store, with_finding
@@ -31,14 +32,29 @@ def train(
     GPUs, `choose_card` gets their number and picks one. `store` lets an interrupted `paper` run resume. Where V cannot
     be learned, `status` says so and the weights are NaN.
     """
+    if _wants_paths(collocation, options) and not _noiseless_direction(system):
+        from ldp.quasipotential.sheets import checking, recipe
+
+        with np.errstate(all="ignore"), threadpool_limits(1):
+            if fitted := recipe.fit(system, collocation, seed):
+                return _described(*checking.checked(system, fitted), fitted.fit, options, "cpu")
     points = collocation["points"].values
     held_out = collocation["held_out"].values
-    if finding := _obstacle(system, points, held_out, options):
+    if finding := _noiseless_direction(system) or _obstacle(system, points, held_out, options):
         fit, device = _untrained(system), "cpu"
     else:
         fit, device = _fit_with_torch(system, points, options, seed, {} if store is None else store, choose_card)
         finding = _fault(system, fit, held_out, options)
-    result = fit.network.to_dataset(list(system.variables)).assign(
+    network = fit.network.to_dataset(list(system.variables)).assign(collocation[["box", "held_out"]])
+    return _described(network, finding, fit, options, device)
+
+
+def _wants_paths(collocation: xr.Dataset, options: Recipe) -> bool:
+    return "guide_path" in collocation and isinstance(options, GaussNewtonOptions) and options.may_fit_paths
+
+
+def _described(network: xr.Dataset, finding: Finding | None, fit: Fit, options: Recipe, device: str) -> xr.Dataset:
+    result = network.assign(
         loss=("step", fit.loss, {"long_name": "training loss", "units": "1"}),
         seconds=((), fit.seconds, {"long_name": "CPU time of training", "units": "s"}),
         recipe=((), "paper" if isinstance(options, PaperOptions) else "gauss_newton", {"long_name": "recipe"}),
@@ -46,21 +62,23 @@ def train(
         status=((), "ok", {"long_name": "status of training"}),
         note=((), "", {"long_name": "cause and remedy, where the status is not ok"}),
         cause=((), "", {"long_name": "name of the cause, where the status is not ok"}),
-        box=collocation["box"],
-        held_out=collocation["held_out"],
     )
     result = result.assign_coords(step=("step", fit.steps, {"long_name": "optimiser step"}))
     return with_finding(result, finding) if finding else result
 
 
-def _obstacle(system: System, points: np.ndarray, held_out: np.ndarray, options: Recipe) -> Finding | None:
-    """Why training is not worth starting."""
+def _noiseless_direction(system: System) -> Finding | None:
     if not np.linalg.eigvalsh(system.covariance / np.outer(system.scales, system.scales))[0] > REACHED:
         return Finding(
             causes.NOISELESS_DIRECTION,
             "the noise does not reach every direction at the attractor, so V is not smooth there and no network can "
             "represent it",
         )
+    return None
+
+
+def _obstacle(system: System, points: np.ndarray, held_out: np.ndarray, options: Recipe) -> Finding | None:
+    """Why training on the residual is not worth starting."""
     if not (len(points) and len(held_out)):
         return Finding(causes.UNDEFINED_BOX, "the drift or the noise is undefined almost everywhere in the box")
     if isinstance(options, GaussNewtonOptions) and (width := options.widths(system.dim, len(points))[1]) < system.dim:
@@ -94,7 +112,7 @@ def _fit_with_torch(
 def _fault(system: System, fit: Fit, held_out: np.ndarray, options: Recipe) -> Finding | None:
     if isinstance(options, PaperOptions):
         return None if np.isfinite(fit.loss[-1]) else Finding(causes.OVERFLOW, "the loss overflowed")
-    if (misfit := rms_residual(system, fit.network, held_out)) < STALLED:
+    if (misfit := rms_residual(system, held_out, fit.network.gradient(held_out))) < STALLED:
         return None
     return Finding(
         causes.STALLED_TRAINING,

@@ -8,16 +8,21 @@ from typing import NamedTuple
 import numpy as np
 
 from ldp.landscape.attractors import stability
-from ldp.landscape.flow import steps
 from ldp.landscape.roots import newton_step
+from ldp.model.arrays import matvec
 from ldp.model.system import System
 from ldp.quasipotential.network import Network
 from ldp.quasipotential.thresholds import SAME_PLACE
+from ldp.quasipotential.together import MOST_STEPS, step_together
 
-MOST_STEPS = 4000
-_STAGES = 30
-_STAGE_LENGTH = 2  # in units of the attractor's slowest relaxation time
-_BAND_ENTRIES = 2_000_000  # paths are followed together in batches whose Jacobian has about this many
+_LONGEST = 60  # that a path may take, in units of the attractor's slowest relaxation time
+_STAGE_STEPS = 40  # after which starting anew without the paths that have ended pays
+_BATCH = 1000  # the most paths that are followed together
+_BAND_ENTRIES = 2_000_000  # the most that a batch's Jacobian may hold
+
+Rates = Callable[[np.ndarray], np.ndarray]
+"""Quantities at points, along a new last axis."""
+Test = Callable[[np.ndarray], np.ndarray]
 
 
 class Step(NamedTuple):
@@ -53,7 +58,7 @@ class Uphill:
 
     def _push(self, x: np.ndarray, p: np.ndarray) -> np.ndarray:
         """a p."""
-        return p @ self._diffusion_at_home if self.system.additive else np.matvec(self.system.diffusion(x), p)
+        return p @ self._diffusion_at_home if self.system.additive else matvec(self.system.diffusion(x), p)
 
     @cached_property
     def _diffusion_at_home(self) -> np.ndarray:
@@ -90,58 +95,61 @@ class Uphill:
         """The network's own attractor."""
         return self.rest_point(self.system.attractor)
 
+    def is_home(self, x: np.ndarray, near: float) -> np.ndarray:
+        """Which points lie within `near` box widths of the network's attractor."""
+        return np.zeros(len(x), dtype=bool) if self.home is None else self.distance(x, self.home) <= near
+
     def backwards(self, starts: np.ndarray, tolerance: float, nodes: int) -> Iterator[Step]:
         """Follow all `starts` back in time together, for as long as the caller wants or `MOST_STEPS` steps."""
 
-        def velocity(_: float, flat: np.ndarray) -> np.ndarray:
-            x = flat.reshape(starts.shape)
-            # Paths that stray come smoothly to rest, so that they do not shorten the steps of the others.
+        def velocity(x: np.ndarray) -> np.ndarray:
+            """Paths that stray come smoothly to rest, so that they do not shorten the steps of the others."""
             fade = 1 - np.clip(2 * self.outside(x)[:, None] - 1, 0, 1) ** 2
-            return np.nan_to_num(-fade * self.drift(x), posinf=0, neginf=0).ravel()
+            return -fade * self.drift(x)
 
-        band = starts.shape[1] - 1
-        floor = np.tile(tolerance * self.sizes, len(starts))
-        stepping = steps(velocity, starts.ravel(), np.inf, rtol=tolerance, atol=floor, lband=band, uband=band)
         places, weights = np.polynomial.legendre.leggauss(nodes)
-        for solver in islice(stepping, MOST_STEPS):
-            if solver.status != "running":  # a failure shows as a path that never arrives
-                return
+        for solver in step_together(velocity, starts, tolerance, self.sizes):
             half = solver.step_size / 2
             times = solver.t - half * (1 - places)
             positions = solver.dense_output()(times).T.reshape(nodes, *starts.shape)
             yield Step(-times, half * weights, positions, solver.y.reshape(starts.shape))
 
     def integrals(
-        self, starts: np.ndarray, rates: Callable[[np.ndarray], np.ndarray], tolerance: float, near: float
+        self, starts: np.ndarray, rates: Rates, has_begun: Test, tolerance: float, limit: float = np.inf
     ) -> tuple[np.ndarray, np.ndarray]:
         """The integrals over time of `rates` along the path to each start, and where that path begins.
 
-        `rates(x)` has the quantities along its last axis. A path begins `near` the attractor, in box widths. Its
-        integrals are NaN if it does not come from there, or if a rate is NaN on the way.
+        A path is followed back until `has_begun` holds. Its integrals are NaN if that never happens, if a rate is NaN
+        on the way, or if the last of them exceeds `limit`.
         """
-        batches = np.array_split(starts, 1 + starts.size * starts.shape[1] // _BAND_ENTRIES)
-        totals, beginnings = zip(*(self._integrals(batch, rates, tolerance, near) for batch in batches), strict=True)
+        batches = np.array_split(starts, 1 + len(starts) // _BATCH + starts.size * starts.shape[1] // _BAND_ENTRIES)
+        parts = [self._integrals(batch, rates, has_begun, tolerance, limit) for batch in batches]
+        totals, beginnings = zip(*parts, strict=True)
         return np.concatenate(totals), np.concatenate(beginnings)
 
     def _integrals(
-        self, starts: np.ndarray, rates: Callable[[np.ndarray], np.ndarray], tolerance: float, near: float
+        self, starts: np.ndarray, rates: Rates, has_begun: Test, tolerance: float, limit: float
     ) -> tuple[np.ndarray, np.ndarray]:
-        """In stages, so that paths which have arrived or are lost can be dropped."""
+        """In stages, so that paths which have ended do not hold up the others."""
         x = starts.copy()
         totals = np.zeros((len(x), rates(x[:1]).shape[-1]))
-        if self.home is None:
-            return np.full_like(totals, np.nan), x
-        stage_time = _STAGE_LENGTH / stability(self.system, self.system.attractor)
+
+        def is_sound() -> np.ndarray:
+            return np.isfinite(totals).all(axis=1) & (totals[:, -1] <= limit) & ~self.has_strayed(x)
+
+        time_left = _LONGEST / stability(self.system, self.system.attractor)
         steps_left = MOST_STEPS
-        for _ in range(_STAGES):
-            going = (self.distance(x, self.home) > near) & ~self.has_strayed(x) & np.isfinite(totals).all(axis=1)
-            if not going.any():
-                break
-            for step in islice(self.backwards(x[going], tolerance, nodes=2), steps_left):
-                totals[going] += np.tensordot(step.weights, rates(step.positions), 1)
-                x[going] = step.ends
+        going = is_sound() & ~has_begun(x)
+        while going.any() and time_left > 0 and steps_left > 0:
+            stage = going
+            steps_left -= 1
+            for count, step in enumerate(islice(self.backwards(x[stage], tolerance, nodes=2), steps_left), 1):
+                totals[going] += np.tensordot(step.weights, rates(step.positions[:, going[stage]]), 1)
+                x[going] = step.ends[going[stage]]
+                going = going & is_sound() & ~has_begun(x)
+                time_left -= step.weights.sum()
                 steps_left -= 1
-                if -step.times[-1] > stage_time:
+                share = going.sum() / stage.sum()
+                if time_left <= 0 or share < 0.4 or (share < 1 and count >= _STAGE_STEPS):
                     break
-        arrived = (self.distance(x, self.home) <= near) & np.isfinite(totals).all(axis=1)
-        return np.where(arrived[:, None], totals, np.nan), x
+        return np.where((is_sound() & has_begun(x))[:, None], totals, np.nan), x

@@ -1,9 +1,12 @@
 import numpy as np
 import pytest
+from scipy.interpolate import BarycentricInterpolator
+from scipy.linalg import lu_factor, lu_solve
 
+from ldp.asymptotics.instanton import find_instanton
 from ldp.asymptotics.learned.density import wkb_density
 from ldp.model.system import System
-from ldp.quasipotential.collocation import collocation_set
+from ldp.quasipotential.collocation import choose_box, collocation_set
 from ldp.quasipotential.options import GaussNewtonOptions, PaperOptions
 from ldp.quasipotential.training import train
 
@@ -41,3 +44,41 @@ def test_a_poor_network_gives_no_values(known, options):
     assert result["status"] == "unconverged"
     assert result["note"] != ""
     assert result["C"].isnull().all()
+
+
+def fokker_planck(system, box, eps, x, y, size=48):
+    """The stationary density for unit noise on the grid x, y: the slowest mode in `box`, by Chebyshev collocation."""
+    nodes = [low + (high - low) * (1 - np.cos(np.linspace(0, np.pi, size + 2))) / 2 for low, high in box]
+    bases = [BarycentricInterpolator(axis, np.eye(size + 2)[:, 1:-1]) for axis in nodes]
+    b = system.drift(np.stack(np.meshgrid(nodes[0][1:-1], nodes[1][1:-1], indexing="ij"), axis=-1)).reshape(-1, 2)
+    operator = 0
+    for k, (basis, axis) in enumerate(zip(bases, nodes, strict=True)):
+        first, second = (basis.derivative(axis[1:-1], order) for order in (1, 2))
+        first, second = (np.kron(*[d, np.eye(size)][:: 1 - 2 * k]) for d in (first, second))
+        operator = operator + eps / 2 * second - first * b[:, k]
+    factors, mode = lu_factor(operator), np.ones(size**2)
+    for _ in range(3):
+        mode = lu_solve(factors, mode)
+    mode = mode.reshape(size, size)
+    masses = [
+        basis(np.linspace(*ends, 2001)).mean(axis=0) * np.ptp(ends) for basis, ends in zip(bases, box, strict=True)
+    ]
+    return bases[0](x) @ mode @ bases[1](y).T / (masses[0] @ mode @ masses[1])
+
+
+@pytest.mark.parametrize(
+    ("name", "box"), [("maier_stein_3", [(-1.45, -0.05), (-0.55, 0.55)]), ("grazing", [(-1.4, -0.2), (-1.1, 0.85)])]
+)
+def test_against_the_fokker_planck_equation(known, name, box):
+    """The equation's C at two values of eps, extrapolated to eps = 0, on the nodes where V < 0.08."""
+    system, targets = known(name)
+    guides = [find_instanton(system, targets["out"])]
+    points = collocation_set(system, choose_box(system, guides), 1000, 0, guides)
+    result = wkb_density(system, train(system, points, GaussNewtonOptions(), 0))
+    assert result["status"] == "ok"
+    v, x, y = (result[name].values for name in ("V", "grid_x", "grid_y"))
+    coarse, fine = (fokker_planck(system, box, eps, x, y) * eps * np.exp(v / eps) for eps in (0.03, 0.015))
+    low = v < 0.08
+    assert low.sum() > 80
+    assert np.ptp(np.log(result["C"].values[low])) > 0.05
+    np.testing.assert_allclose(result["C"].values[low], (2 * fine - coarse)[low], rtol=0.01)

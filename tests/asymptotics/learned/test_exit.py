@@ -44,7 +44,9 @@ def solve(known):
         ("duffing", "across", "transition", 1, 0.25, 7.188736, 1e-3),
         ("warped", "A", "boundary", 1, 0.28125, 2.2220889, 1e-3),
         ("disc", "oval", "boundary", 2, 1, 0.767495, 1e-3),
-        ("maier_stein_3", "out", "separatrix", 1, 0.5, 0.58154854, 1e-2),
+        ("maier_stein_3", "out", "separatrix", 1, 0.5, 0.58154854, 1e-3),
+        # Two paths, with a crease between them. The values are those that `refined` converges to.
+        ("maier_stein_10", "out", "separatrix", 2, 0.3400414, 0.6173646, 5e-3),
     ],
 )
 def test_known_exits(solve, name, way, regime, paths, barrier, prefactor, tolerance):
@@ -104,3 +106,35 @@ def test_stored_networks_need_no_torch():
     modules = "ldp.asymptotics.learned.exit, ldp.asymptotics.learned.density, ldp.quasipotential.assessment"
     modules += ", ldp.quasipotential.evaluation, ldp.quasipotential.cost"
     subprocess.run([sys.executable, "-c", f"import sys, {modules}; assert 'torch' not in sys.modules"], check=True)
+
+
+@pytest.mark.parametrize("name", ["grazing", "kinked"])
+def test_a_path_along_the_separatrix_or_across_a_kink(known, solve, name):
+    system, targets = known(name)
+    result, instanton = solve(name, "out"), find_instanton(system, targets["out"])
+    assert result["status"] == "ok"
+    assert result["barrier"] == pytest.approx(float(instanton["barrier"]), rel=1e-4)
+
+
+def test_the_numbers_are_the_networks_own(known):
+    """Spoiling the weights spoils them, and spoiling the instanton's values changes only the status."""
+    system, targets = known("maier_stein_3")
+    instanton = find_instanton(system, targets["out"])
+    points = collocation_set(system, choose_box(system, [instanton]), 1000, 0, [instanton])
+    network = train(system, points, GaussNewtonOptions(), 0)
+    right = learned_exit(system, targets["out"], network, instanton)
+    spoilt = network.assign(quadratic=network["quadratic"] + np.array([[0, 0.3], [0.3, 0]]))
+    wrong = learned_exit(system, targets["out"], spoilt, instanton)
+    assert wrong["cause"] == "rough_fit"
+    assert wrong["prefactor"] != pytest.approx(float(right["prefactor"]), rel=0.01)
+    misled = instanton.assign({name: 1.1 * instanton[name] for name in ("channel_action", "channel_prefactor")})
+    same = learned_exit(system, targets["out"], network, misled)
+    assert same["status"] == "unconverged"
+    assert same["prefactor"] == pytest.approx(float(right["prefactor"]), rel=1e-6)
+    assert same["barrier"] == pytest.approx(float(right["barrier"]), rel=1e-6)
+
+
+def test_a_given_width_trains_on_the_residual_in_tubes(solve):
+    result = solve("allee_stratonovich", "collapse", GaussNewtonOptions(width=12))
+    assert result["status"] == "ok"
+    assert result["prefactor"] == pytest.approx(1.813799, rel=1e-3)

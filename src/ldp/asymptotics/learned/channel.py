@@ -9,6 +9,7 @@ from scipy.optimize import root
 
 from ldp.asymptotics.learned.integrand import learned_integrand
 from ldp.asymptotics.learned.options import LearnedOptions
+from ldp.asymptotics.polygon import resampled
 from ldp.asymptotics.prefactor import log_ratio, prefactor, wall_hessian
 from ldp.asymptotics.result import Channel
 from ldp.model.targets import Target
@@ -16,6 +17,7 @@ from ldp.quasipotential.thresholds import ARRIVED, ON_WALL, SAME_PLACE
 from ldp.quasipotential.uphill import Uphill
 
 POINTS = 257
+_NO_MINIMUM = "its V has no minimum on the wall near the exit point"
 
 
 class Lost(Exception):
@@ -31,13 +33,12 @@ class LearnedChannel:
     lost: str = ""
 
 
-def learned_channel(flow: Uphill, target: Target, guide: xr.Dataset, options: LearnedOptions) -> LearnedChannel:
+def learned_channel(flow: Uphill, target: Target, options: LearnedOptions, guide: xr.Dataset) -> LearnedChannel:
     """The network's counterpart of one channel of the instanton, and its I."""
     system, net = flow.system, flow.net
     end = guide["exit_point"].values
     regime = guide["channel_regime"].item()
-    channel = Channel(float(net.value(end)), end, descent=guide["descent"].values)
-    channel = _along(flow, channel, np.full((POINTS, system.dim), np.nan), np.full(POINTS, np.nan))
+    channel = blank(flow, guide)
     if not math.isfinite(guide["channel_prefactor"]):
         return LearnedChannel(channel)
     try:
@@ -57,21 +58,28 @@ def learned_channel(flow: Uphill, target: Target, guide: xr.Dataset, options: Le
     if not abs(ratio) < 700:
         return LearnedChannel(channel, lost="the integral along its path diverges")
     channel = replace(channel, regime=regime, prefactor=prefactor(regime, ratio, rate))
-    return LearnedChannel(_along(flow, channel, path, times), integral)
+    return LearnedChannel(along(flow, channel, path, times), integral)
 
 
-def _along(flow: Uphill, channel: Channel, path: np.ndarray, times: np.ndarray) -> Channel:
+def blank(flow: Uphill, guide: xr.Dataset, action: float | None = None) -> Channel:
+    """A channel with no path. By default its action is the network's value at the instanton's exit point."""
+    end = guide["exit_point"].values
+    channel = Channel(float(flow.net.value(end)) if action is None else action, end, descent=guide["descent"].values)
+    return along(flow, channel, np.full((POINTS, len(end)), np.nan), np.full(POINTS, np.nan))
+
+
+def along(flow: Uphill, channel: Channel, path: np.ndarray, times: np.ndarray) -> Channel:
     value, gradient, hessian = flow.net.value(path), flow.net.gradient(path), flow.net.hessian(path)
     return replace(channel, path=path, path_time=times, path_action=value, momentum=gradient, path_hessian=hessian)
 
 
-def _on_wall(flow: Uphill, target: Target, guess: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
-    """The minimum of V near `guess` on the wall g = 0 that passes through there, with h* and mu*."""
+def wall_minimum(flow: Uphill, target: Target, guess: np.ndarray) -> tuple[np.ndarray, int]:
+    """Where V is stationary near `guess` on the wall that passes through there, and the number of that wall."""
     system, net, sizes = flow.system, flow.net, flow.sizes
     heights, slopes = (system.function(e)(guess) for e in (list(target.walls), system.derivative(list(target.walls))))
-    k = np.nanargmin(np.abs(heights) / np.linalg.norm(slopes * sizes, axis=1))
-    gradient = system.derivative(target.walls[k])
-    g, slope, bend = map(system.function, (target.walls[k], gradient, system.derivative(gradient)))
+    k = int(np.nanargmin(np.abs(heights) / np.linalg.norm(slopes * sizes, axis=1)))
+    g = system.function(target.walls[k])
+    slope = system.function(system.derivative(target.walls[k]))
     g_size, v_size = np.linalg.norm(slopes[k] * sizes), np.linalg.norm(net.gradient(guess) * sizes)
 
     def lagrange(unknowns: np.ndarray) -> np.ndarray:
@@ -81,11 +89,21 @@ def _on_wall(flow: Uphill, target: Target, guess: np.ndarray) -> tuple[np.ndarra
     solution = root(lagrange, np.ones(system.dim + 1), tol=1e-12)
     x = guess + sizes * (solution.x[:-1] - 1)
     if np.abs(solution.fun).max() < ON_WALL and flow.distance(x, guess) < SAME_PLACE:
-        curvature = wall_hessian(net.hessian(x), net.gradient(x), slope(x), bend(x))
-        rate = -float(system.drift(x) @ slope(x) / np.linalg.norm(slope(x)))
-        if rate > 0 and (np.linalg.eigvalsh(curvature) > 0).all():
-            return x, curvature, rate
-    raise Lost("its V has no minimum on the wall near the exit point")
+        return x, k
+    raise Lost(_NO_MINIMUM)
+
+
+def _on_wall(flow: Uphill, target: Target, guess: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    """The minimum of V on the wall near `guess`, with h* and mu*."""
+    system, net = flow.system, flow.net
+    x, k = wall_minimum(flow, target, guess)
+    gradient = system.derivative(target.walls[k])
+    slope = system.function(gradient)(x)
+    curvature = wall_hessian(net.hessian(x), net.gradient(x), slope, system.function(system.derivative(gradient))(x))
+    rate = -float(system.drift(x) @ slope / np.linalg.norm(slope))
+    if rate > 0 and (np.linalg.eigvalsh(curvature) > 0).all():
+        return x, curvature, rate
+    raise Lost(_NO_MINIMUM)
 
 
 def _at_saddle(flow: Uphill, saddle: np.ndarray, path: np.ndarray, cut: float | None) -> tuple[np.ndarray, np.ndarray]:
@@ -110,24 +128,32 @@ def _path(
 
     `limits` holds the saddle if I is to be taken to its limit there.
     """
+    times, weights, x = path_to(flow, start, nodes=6, tolerance=1e-9)
+    assert flow.home is not None
+    if cut:
+        weights = weights * (np.linalg.norm(x - flow.home, axis=1) > cut)
+    else:
+        limits = [*limits, flow.home]
+    integral = float(np.sum(weights * learned_integrand(flow, limits)(x)))
+    return *even(flow, np.vstack([x, start]), np.append(times, 0)), integral
+
+
+def path_to(flow: Uphill, end: np.ndarray, nodes: int, tolerance: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The path from the attractor, which reaches `end` at time 0, as a Gauss rule: times, weights and points."""
     if (home := flow.home) is None:
         raise Lost("its V has no minimum near the attractor")
     steps = []
-    for times, weights, x, _ in flow.backwards(start[None], tolerance=1e-9, nodes=6):
+    for times, weights, x, _ in flow.backwards(end[None], tolerance, nodes):
         steps.append((times, weights, x[:, 0]))
-        if flow.distance(x[-1, 0], home) <= ARRIVED or flow.has_strayed(x[-1, 0]):
+        if flow.distance(x[-1, 0], home) <= max(ARRIVED, 30 * tolerance):
+            times, weights, x = (np.concatenate(column)[::-1] for column in zip(*steps, strict=True))
+            return times, weights, x
+        if flow.has_strayed(x[-1, 0]):
             break
-    if not (steps and flow.distance(steps[-1][2][-1], home) <= ARRIVED):
-        raise Lost("its path does not lead back to the attractor")
-    times, weights, x = (np.concatenate(column)[::-1] for column in zip(*steps, strict=True))
+    raise Lost("its path does not lead back to the attractor")
 
-    if cut:
-        weights = weights * (np.linalg.norm(x - home, axis=1) > cut)
-    else:
-        limits = [*limits, home]
-    integral = float(np.sum(weights * learned_integrand(flow, limits)(x)))
 
-    x, times = np.vstack([x, start]), np.r_[times, 0]
-    length = np.r_[0, np.cumsum(flow.distance(x[1:], x[:-1]))]
-    even = [np.interp(np.linspace(0, length[-1], POINTS), length, column) for column in (*x.T, times - times[0])]
-    return np.stack(even[:-1], axis=1), even[-1], integral
+def even(flow: Uphill, x: np.ndarray, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A path at even steps of length, and the times there from 0."""
+    length = np.append(0, np.cumsum(flow.distance(x[1:], x[:-1])))
+    return resampled(x, length, POINTS), resampled(times - times[0], length, POINTS)

@@ -3,44 +3,46 @@
 import numpy as np
 import xarray as xr
 
+from ldp.asymptotics.hamiltonian import Hamiltonian
 from ldp.asymptotics.learned.integrand import learned_integrand
+from ldp.asymptotics.learned.orbits import carried_integral
 from ldp.landscape.attractors import stability
 from ldp.model.findings import Finding
 from ldp.model.results import with_finding
 from ldp.model.system import System
 from ldp.quasipotential import causes
 from ldp.quasipotential.assessment import grid
-from ldp.quasipotential.network import Network
-from ldp.quasipotential.thresholds import DENSITY_TOLERANCE, RESTING
+from ldp.quasipotential.surface import Surface
+from ldp.quasipotential.thresholds import C_TOLERANCE, DENSITY_TOLERANCE, RESTING
 from ldp.quasipotential.uphill import Uphill
 
-_NEAR = 1e-4  # how closely a path approaches the attractor, in box widths
+_NEAR = 5e-4  # how closely a path approaches the attractor, in box widths
+_CHECKS = (0.2, 0.4, 0.55, 0.7, 0.8, 0.9, 1.0)  # where I is checked, as ranks of the nodes by the error of V
 
 
 def wkb_density(system: System, network: xr.Dataset) -> xr.Dataset:
     """V and C = sqrt(det Hbar / (2 pi)^n) exp(-I) on the network's grid, with I taken along the path to each node.
 
-    It is the density of one well, before paths leave it. The residual of the Hamilton-Jacobi equation, integrated along
-    the same path, estimates the error of V. Both are NaN where that is too large, or no path joins node and attractor.
+    It is the density of one well, before paths leave it. Both are NaN where V is too uncertain for its Hessian to be
+    believed, or no path joins node and attractor.
     """
-    result = grid(system, network)
+    result = grid(system, network, nodes=41 if "ceiling" in network else 61)
     x, covered = result["position"].values, result["covered"].values
-    value, factor, error = np.full((3, *covered.shape), np.nan)
+    value, error, integral = np.full((3, *covered.shape), np.nan)
     finding = causes.stored_finding(network)
     if network["recipe"] == "paper":
         finding = Finding(causes.ROUGH_RECIPE, "the paper's recipe is too rough for the Hessian that C needs")
     elif not finding and not covered.any():
         finding = Finding(causes.PLANE_MISSES, "the plane of the grid misses the region where V was learned")
     elif not finding:
-        flow = Uphill(system, Network.from_dataset(network), network["box"].values)
+        surface = Surface(system, network)
         with np.errstate(all="ignore"):
-            integral, error[covered] = _integrals(flow, x[covered]).T
-            value[covered] = flow.net.value(x[covered])
-            factor[covered] = np.exp(-integral - np.linalg.slogdet(2 * np.pi * system.covariance)[1] / 2)
-        trusted = error <= DENSITY_TOLERANCE * np.maximum(value, 0.1 * np.nanmedian(value))
-        value[~trusted] = factor[~trusted] = np.nan
-        if trusted.sum() <= np.isfinite(error).sum() / 2:
-            finding = Finding(causes.ROUGH_NETWORK, "V is too uncertain on most of the grid for C to be found")
+            value[covered], error[covered], integral[covered] = _fields(surface, x[covered])
+        if np.isfinite(integral).sum() <= np.isfinite(error).sum() / 3:
+            cause = causes.ROUGH_FIT if surface.is_from_paths else causes.ROUGH_NETWORK
+            finding = Finding(cause, "V is too uncertain on most of the grid for C to be found")
+    value[np.isnan(integral)] = np.nan
+    factor = np.exp(-integral - np.linalg.slogdet(2 * np.pi * system.covariance)[1] / 2)
     dims = result["covered"].dims
     result = result.assign(
         V=(dims, value, {"long_name": "learned quasipotential"}),
@@ -53,11 +55,20 @@ def wkb_density(system: System, network: xr.Dataset) -> xr.Dataset:
     return with_finding(result, finding) if finding else result
 
 
-def _integrals(flow: Uphill, starts: np.ndarray) -> np.ndarray:
-    """I and the integral of |h(x, grad V)| along the path to each start.
+def _fields(surface: Surface, x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """V, its error, and I where that can be trusted."""
+    value, error, sheet = surface(x)
+    doubt = error / np.maximum(value, surface.usual)
+    integral = np.full(len(x), np.nan)
+    for k, flow in enumerate(surface.flows):
+        chosen = (sheet == k) & (doubt <= DENSITY_TOLERANCE)
+        integral[chosen] = _integrals(flow, x[chosen])
+        integral[chosen] = _checked(flow, x[chosen], integral[chosen], doubt[chosen])
+    return value, error, integral
 
-    They are NaN unless it comes from the attractor without resting at a saddle: the form fails on the basin's edge.
-    """
+
+def _integrals(flow: Uphill, starts: np.ndarray) -> np.ndarray:
+    """I along the path to each start; NaN if that rests at a saddle, since the form fails on the basin's edge."""
     system, home = flow.system, flow.system.attractor
     slowest = stability(system, home)
     integrand = learned_integrand(flow, [home])
@@ -65,6 +76,21 @@ def _integrals(flow: Uphill, starts: np.ndarray) -> np.ndarray:
     def rates(x: np.ndarray) -> np.ndarray:
         pull = np.linalg.norm(system.drift(x) / flow.sizes, axis=-1) / slowest
         resting = pull < RESTING * flow.distance(x, home) - _NEAR
-        return np.stack([np.where(resting, np.nan, integrand(x)), np.abs(flow.energy(x))], axis=-1)
+        return np.where(resting, np.nan, integrand(x))[..., None]
 
-    return flow.integrals(starts, rates, tolerance=1e-5, near=_NEAR)[0]
+    return flow.integrals(starts, rates, lambda x: flow.is_home(x, _NEAR), tolerance=1e-4)[0][:, 0]
+
+
+def _checked(flow: Uphill, x: np.ndarray, integral: np.ndarray, doubt: np.ndarray) -> np.ndarray:
+    """I where V is no more in doubt than at the last node that the Riccati equation confirms, going by doubt."""
+    order = np.argsort(doubt)
+    order = order[np.isfinite(integral[order])]
+    if not len(order):
+        return integral
+    ham = Hamiltonian(flow.system)
+    confirmed = -np.inf
+    for node in order[(np.array(_CHECKS) * (len(order) - 1)).astype(int)]:
+        if not abs(carried_integral(ham, flow, x[node]) - integral[node]) <= C_TOLERANCE:
+            break
+        confirmed = doubt[node]
+    return np.where(doubt <= confirmed, integral, np.nan)

@@ -2,10 +2,12 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import xarray as xr
 
+from ldp.asymptotics.learned.carried import Carried
 from ldp.asymptotics.learned.channel import LearnedChannel, learned_channel
 from ldp.asymptotics.learned.options import LearnedOptions
 from ldp.asymptotics.result import exit_dataset, with_error_of
@@ -13,7 +15,7 @@ from ldp.model.findings import Cause, Finding
 from ldp.model.system import System
 from ldp.model.targets import Target
 from ldp.quasipotential import causes
-from ldp.quasipotential.network import Network
+from ldp.quasipotential.surface import Surface
 from ldp.quasipotential.thresholds import BARRIER_TOLERANCE, LEAVES_BOX, PREFACTOR_TOLERANCE
 from ldp.quasipotential.uphill import Uphill
 
@@ -33,14 +35,18 @@ def learned_exit(
     if not instanton.sizes["channel"]:
         return _dataset(system, [], causes.stored_finding(instanton))
 
-    flow = Uphill(system, Network.from_dataset(network), network["box"].values)
+    surface = Surface(system, network)
+    flow = surface.flows[0]
+    # The cut-offs belong to the paper's form of the prefactor, which takes the Hessian from the network.
+    is_carried = surface.is_from_paths and not (options.delta1 or options.delta2)
+    channel_of = Carried(surface, target).channel if is_carried else partial(learned_channel, flow, target, options)
     tied = int(instanton["paths"])
     gap = float(instanton["gap"]), _stored_gap(instanton)
     found = []
     for k in range(instanton.sizes["channel"]):
         guide = instanton.isel(channel=k)
         with np.errstate(all="ignore"):
-            learned = learned_channel(flow, target, guide, options)
+            learned = channel_of(guide)
         learned = _certified(learned, guide, _likely_fault(flow, network, guide, options))
         if k < tied or not learned.channel.finding:
             found.append(learned)
@@ -103,6 +109,8 @@ def _likely_fault(flow: Uphill, network: xr.Dataset, guide: xr.Dataset, options:
         return finding
     if options.delta1 or options.delta2:
         return Finding(causes.CUT_OFFS, "the cut-offs delta1 and delta2 leave out part of the integral")
+    if "ceiling" in network:
+        return Finding(causes.ROUGH_FIT, "the network's gradient is too rough along the path")
     return Finding(causes.ROUGH_NETWORK, "V is not smooth enough near the path's end, or training stopped early")
 
 

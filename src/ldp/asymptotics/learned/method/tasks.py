@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from ldp.asymptotics.learned.method.section import Runs, Training
 from ldp.asymptotics.learned.method.tables import TABLES, best_network
 from ldp.asymptotics.learned.options import LearnedOptions
-from ldp.asymptotics.method import instanton_task
+from ldp.asymptotics.method import PATH_PROBES, instanton_task, path_probes_task
 from ldp.engine import resolved
 from ldp.engine.case_plan import CASE_FOLDER, EXIT_FOLDER, CasePlan, dumped
 from ldp.engine.cases import Exit
@@ -64,6 +64,18 @@ def _exit(context: "Context") -> "xr.Dataset":
     return learned_exit(context.system, context.target, network, instanton, context.options(LearnedOptions))
 
 
+def _probes(context: "Context") -> "xr.Dataset":
+    import numpy as np
+
+    from ldp.asymptotics.learned.probes import learned_probes
+    from ldp.engine.failure import has_failed, required
+
+    network = required(context.inputs.one("train", **best_network(context.inputs)))
+    paths = context.inputs.one(PATH_PROBES.name)
+    points = np.array(context.settings["points"])
+    return learned_probes(context.system, network, points, None if has_failed(paths) else paths)
+
+
 _NETWORKS = f"{CASE_FOLDER}/networks"
 COLLOCATION = Stage("collocation", _collocation, f"{CASE_FOLDER}/collocation/{{run}}.nc", "Collocation", local=True)
 TRAIN = {
@@ -72,6 +84,7 @@ TRAIN = {
 }
 ASSESS = Stage("assess", _assess, f"{CASE_FOLDER}/errors/{{recipe}}/{{run}}.nc", "Errors of the networks", 0.2)
 DENSITY = Stage("density", _density, f"{CASE_FOLDER}/density.nc", "WKB density")
+PROBES = Stage("probes_learned", _probes, f"{CASE_FOLDER}/probes/learned.nc", "V at the probes, by the network")
 LEARNED_EXIT = Stage("learned", _exit, f"{EXIT_FOLDER}/learned/{{run}}.nc", "Learned prefactors")
 
 
@@ -101,19 +114,31 @@ def network_tasks(plan: CasePlan, most: int | None = None) -> list[Task]:
     return networks
 
 
+def _assessments(plan: CasePlan, networks: list[Task]) -> list[Task]:
+    settings = {"system": resolved.assessed_keys(plan.system)}
+    return [
+        plan.add(
+            ASSESS, network.labels, settings, [network], fields={"run": _run_name(network.labels)}, group="networks"
+        )
+        for network in networks
+    ]
+
+
+def _probe_tasks(plan: CasePlan, points: list[list[float]]) -> list[Task]:
+    networks = network_tasks(plan)
+    inputs = [*networks, *_assessments(plan, networks), path_probes_task(plan, points)]
+    return [plan.add(PROBES, {}, {"system": resolved.system_keys(plan.system), "points": points}, inputs)]
+
+
 def _tasks(plan: CasePlan, exit: Exit) -> list[Task]:
     networks = network_tasks(plan)
     instanton = instanton_task(plan, exit)
-    assessed = {"system": resolved.assessed_keys(plan.system)}
+    assessments = _assessments(plan, networks)
     on_exit = plan.exit_keys(exit) | {"options": dumped(plan.entry.learned)}
-    assessments, exits = [], []
+    exits = []
     for network in networks:
-        name = _run_name(network.labels)
-        assessments.append(
-            plan.add(ASSESS, network.labels, assessed, [network], fields={"run": name}, group="networks")
-        )
         labels = network.labels | {"exit": exit.name}
-        fields = {"run": f"{labels['recipe']}_{name}"}
+        fields = {"run": f"{labels['recipe']}_{_run_name(labels)}"}
         exits.append(plan.add(LEARNED_EXIT, labels, on_exit, [instanton, network], fields=fields, group="networks"))
     plan.add(DENSITY, {}, {"system": resolved.system_keys(plan.system)}, [*networks, *assessments])
     return [*assessments, *exits]
@@ -131,8 +156,8 @@ def _result(results: Results, exit: str, eps: float | None) -> "xr.Dataset":
 LEARNED = Method(
     "learned",
     sections={"training": Training, "learned": LearnedOptions},
-    stages=[COLLOCATION, *TRAIN.values(), ASSESS, DENSITY, LEARNED_EXIT],
-    tasks={"mean_time": _tasks},
+    stages=[COLLOCATION, *TRAIN.values(), ASSESS, DENSITY, LEARNED_EXIT, PROBES],
+    tasks={"mean_time": _tasks, "landscape": _probe_tasks},
     result=_result,
     kind="formula",
     rank=3,
