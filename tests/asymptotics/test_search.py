@@ -49,13 +49,13 @@ def test_basin_without_an_edge(keys):
 
 
 @pytest.mark.parametrize(
-    ("potential", "attractor", "cause"),
-    [(BOWL, 0, causes.WELL_BEYOND), (DOUBLE_WELL, [-1, 0], NARROW_FEATURE)],
+    ("potential", "attractor"),
+    [(BOWL, 0), (DOUBLE_WELL, [-1, 0])],
     ids=["on the climb", "on the descent"],
 )
-def test_spike_that_bars_the_way(potential, attractor, cause):
+def test_spike_that_bars_the_way(potential, attractor):
     result = solve("x >= 1", attractor=attractor, potential=f"{potential} + 2*exp(-((x - 0.4)/0.00003)^2)")
-    assert_refused(result, cause)
+    assert_refused(result, NARROW_FEATURE)
     assert result.cause_point.values[0] == pytest.approx(0.4, abs=1e-3)
 
 

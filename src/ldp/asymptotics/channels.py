@@ -64,7 +64,7 @@ class Channels:
 
     def is_crowded(self, action: float) -> bool:
         """Whether several paths already lack a prefactor, so that one more with this action would tell nothing new."""
-        lacking = [found.channel.action for found in self.found if found.channel.status == "not_applicable"]
+        lacking = [found.channel.action for found in self.found if math.isnan(found.channel.prefactor)]
         if len(lacking) < thresholds.MOST_WITHOUT_PREFACTOR:
             return False
         return min(lacking) == self.least or action > self.least * (1 + ROUGH)
@@ -105,9 +105,11 @@ class Channels:
         verdict = Verdict.SETTLED if cause else Verdict.OPEN
         if self._twin(polygon.action, polygon.signature, 2 * ROUGH, polygon):
             return verdict
-        polygon, channel = self._polygon_channel(polygon, cause or causes.NO_ORBIT)
-        if channel.is_barrier and (features := self._hidden(polygon.nodes, crossing, KNOWN * channel.action)):
-            channel = self._obscured(channel.action, polygon.nodes[-1], features)
+        if features := self._hidden(polygon.nodes, crossing, KNOWN * polygon.action):
+            channel = self._obscured(polygon.action, polygon.nodes[-1], features)
+            verdict = Verdict.SETTLED
+        else:
+            polygon, channel = self._polygon_channel(polygon, cause or causes.NO_ORBIT)
         if not cause and not polygon.converged:
             below = self.least
         if channel.action < below and not self._twin(channel.action, polygon.signature, 2 * ROUGH, polygon):

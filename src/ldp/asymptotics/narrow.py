@@ -22,7 +22,13 @@ _LEG_SIDES = 4
 
 def hidden(ham: Hamiltonian, path: np.ndarray, least_action: float) -> list[Crossing]:
     """The features between the points of `path` that could change its action by more than `least_action`."""
-    return [feature for feature in features_along(ham.system, ham.unscaled(path)) if feature.action > least_action]
+    x = ham.unscaled(path)
+    found = []
+    for feature in features_along(ham.system, x):
+        is_domain_edge = feature.end >= len(x) - 1 and feature.width < thresholds.ON_KINK * norm(x[-1] - x[0])
+        if feature.action > least_action and not is_domain_edge:
+            found.append(feature)
+    return found
 
 
 def resolved(ham: Hamiltonian, orbit: Orbit, tolerance: float) -> Orbit:
@@ -63,7 +69,7 @@ def shortcut(ham: Hamiltonian, polygon: Polygon) -> np.ndarray | None:
     side = polygon.extents * polygon.lengths.mean()
     fine = resampled(polygon.nodes, np.arange(len(polygon.nodes)), _SHEET_NODES)
     for sheet in narrow_features(ham.system, side * ham.scales)[:_MOST_SHEETS]:
-        if not np.isfinite(sheet.extent):
+        if not norm(sheet.offsets(ham.unscaled(fine[-1]))) > sheet.extent:  # ripples, or the very bump to be climbed
             continue
         along = _on_floor(ham, sheet, fine)
         runs_beside = norm(along[-1] - along[0]) > norm(fine[-1]) / 2

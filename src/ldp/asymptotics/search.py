@@ -7,12 +7,13 @@ from itertools import chain, islice
 
 import numpy as np
 
-from ldp.asymptotics import landmarks, starts, thresholds
+from ldp.asymptotics import landmarks, narrow, starts, thresholds
 from ldp.asymptotics.hamiltonian import Hamiltonian, ScaledTarget
 from ldp.asymptotics.minimum_action import relax, resume
-from ldp.asymptotics.polygon import End, Polygon
+from ldp.asymptotics.polygon import End, Polygon, measure, resampled
 from ldp.asymptotics.starts import Start, first_polygon
 from ldp.asymptotics.thresholds import BESIDE, COMPETITIVE, ROUGH
+from ldp.landscape.basins import flows_home
 from ldp.landscape.fixed_points import FixedPoint
 from ldp.landscape.points import norm
 from ldp.landscape.search import Landscape
@@ -26,6 +27,8 @@ class LocalMinimum:
     """The polygons, lowest first, that seem to be one local minimum of the action."""
 
     polygons: list[Polygon]
+    is_direct: bool | None = None
+    """Whether it may be a channel of its own; None until that matters."""
 
     @property
     def lowest(self) -> Polygon:
@@ -131,7 +134,7 @@ class Search:
     ) -> list[LocalMinimum]:
         """The `known` minima, and those from all the `chosen` starts and from at least `trials` of the others.
 
-        Each further minimum that avoids other fixed points buys five more starts: k need about 5 k to be seen.
+        Each further minimum that may be a channel buys five more starts: k need about 5 k to be seen.
         """
         found: list[LocalMinimum] = reduce(_including, known, [])
         expected = len(self.continued) // 2 if self.is_thin else 1  # each channel comes from both neighbours
@@ -163,9 +166,24 @@ class Search:
         return found
 
     def _direct(self, minima: list[LocalMinimum]) -> list[Polygon]:
-        """The lowest polygon of each minimum that avoids other fixed points, in order of action."""
-        polygons = sorted((minimum.lowest for minimum in minima), key=lambda polygon: polygon.action)
-        return [polygon for polygon in polygons if not self.waypoint(polygon, BESIDE)]
+        """The lowest polygons of those minima that may be channels of their own, in order of action."""
+        if len(minima) > 1:
+            for minimum in minima:
+                if minimum.is_direct is None:
+                    minimum.is_direct = self._is_direct(minimum.lowest)
+            minima = [minimum for minimum in minima if minimum.is_direct]
+        return sorted((minimum.lowest for minimum in minima), key=lambda polygon: polygon.action)
+
+    def _is_direct(self, polygon: Polygon) -> bool:
+        """Whether it avoids other fixed points, meets its wall within the basin, and is no artefact of its sides."""
+        if self.waypoint(polygon, BESIDE) or (polygon.end and not flows_home(self.ham, polygon.nodes[-1])):
+            return False
+        if narrow.hidden(self.ham, polygon.nodes, ROUGH * polygon.action):
+            return False
+        count = len(polygon.nodes)
+        divided = measure(self.ham, resampled(polygon.nodes, np.arange(count), 3 * count - 2), polygon.slack)
+        is_taut = self.ham.blink > 0 or self.ham.weakest_noise < 0.1  # then any point off the true path costs much
+        return is_taut or divided.action < polygon.action * (1 + thresholds.ORBIT_MATCH)
 
 
 def _is_rugged(polygons: list[Polygon]) -> bool:
