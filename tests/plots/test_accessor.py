@@ -11,6 +11,7 @@ OF_THE_WELL = [
     "exit_time",
     "phase_portrait",
     "quasipotential",
+    "landscape",
     "wkb_density",
     "loss",
     "survival",
@@ -83,6 +84,8 @@ def test_the_exit_is_the_first_unless_another_is_named(plane):
         ("ensemble_flux", {}, "weighted_ensemble"),
         ("sensitivities", {}, "sensitivities: all"),
         ("sweep", {}, "swept"),
+        ("landscape", {}, "learned"),
+        ("states", {}, "states: find"),
         ("paths", {"exit": "neer"}, "did you mean 'near'"),
     ],
 )

@@ -7,9 +7,10 @@ import pandas as pd
 
 from ldp.engine.case_results import CaseResults
 from ldp.model.system import System
-from ldp.plots import ensemble, fields, paths, sensitivities, survival, sweeps, times, training
+from ldp.plots import ensemble, fields, landscape, paths, sensitivities, states, survival, sweeps, times, training
 from ldp.plots.canvas import Drawn, Where
 from ldp.plots.choices import for_exit
+from ldp.plots.sections import Directions
 
 Parameters = Mapping[str, float] | None
 SweepTables = tuple[System, dict[str, pd.DataFrame], Sequence[str]]
@@ -65,6 +66,30 @@ class Plots:
         Two more panels have the drift's gradient and rotational parts, if `learned` ran in two variables.
         """
         return fields.phase_portrait(self._select(system, parameters), ax)
+
+    def landscape(
+        self,
+        ax: Where = None,
+        *,
+        plane: Directions | None = None,
+        system: str | None = None,
+        parameters: Parameters = None,
+    ) -> Drawn:
+        """The learned V over all basins, with the states, the saddles, the separatrices and the paths.
+
+        Beyond two variables it is shown in a `plane` through the attractor, onto which the rest is projected: that of
+        two variables, as in `("x", "z")`, or of two vectors. By default it is the plane that best holds the paths.
+        """
+        return landscape.landscape(self._select(system, parameters), ax, plane)
+
+    def states(
+        self, ax: Where = None, *, eps: float | None = None, system: str | None = None, parameters: Parameters = None
+    ) -> Drawn:
+        """The system's `states` as a graph: each at its level with its occupancy, and arrows with the rates.
+
+        `eps` is by default the least that was asked for.
+        """
+        return states.states(self._select(system, parameters), ax, eps)
 
     def quasipotential(self, ax: Where = None, *, system: str | None = None, parameters: Parameters = None) -> Drawn:
         """The V that `learned` found; with an `exact_quasipotential`, also that and their difference.

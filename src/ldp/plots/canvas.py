@@ -32,7 +32,7 @@ class NothingToDraw(ValueError):
 
 @contextmanager
 def canvas(
-    ax: Where, panels: int = 1, height: float = 3.3, stacked: Sequence[float] | None = None
+    ax: Where, panels: int = 1, height: float = 3.3, width: float | None = None, stacked: Sequence[float] | None = None
 ) -> Iterator[list[Axes]]:
     """At least one and at most `panels` axes, the main one first. What is labelled on them goes into one legend.
 
@@ -48,7 +48,9 @@ def canvas(
     if figure.axes:
         raise ValueError("a Figure given as `ax` must be empty; to draw on its axes, give those")
     with rc_context(STYLE):
-        axes = _panels(figure, panels, height, stacked)
+        usual_width = _LONE_WIDTH if panels == 1 or stacked else min(_PANEL_WIDTH * panels, _PAGE_WIDTH)
+        figure.set_size_inches(width or usual_width, height)
+        axes = _panels(figure, panels, stacked)
         yield axes
         _legend_below(figure, _entries(axes))
         _keep_tick_style(figure)
@@ -72,13 +74,11 @@ def _shown_figure() -> Figure:
     return pyplot.figure()
 
 
-def _panels(figure: Figure, count: int, height: float, stacked: Sequence[float] | None) -> list[Axes]:
+def _panels(figure: Figure, count: int, stacked: Sequence[float] | None) -> list[Axes]:
     figure.set_layout_engine("constrained")
     if stacked:
-        figure.set_size_inches(_LONE_WIDTH + 0.4, height)
         grid = figure.subplots(count, 1, squeeze=False, sharex=True, height_ratios=stacked)
     else:
-        figure.set_size_inches(_LONE_WIDTH if count == 1 else min(_PANEL_WIDTH * count, _PAGE_WIDTH), height)
         grid = figure.subplots(1, count, squeeze=False)
     for panel in grid.flat:
         panel.locator_params(nbins=5)

@@ -11,7 +11,7 @@ from ldp.engine.case_results import CaseResults
 from ldp.model.system import System
 from ldp.plots import labels, plane
 from ldp.plots.canvas import Drawn, NothingToDraw, Where, canvas, drawn
-from ldp.plots.style import BLUE, GREEN, GREY, INK, RED
+from ldp.plots.style import BLUE, GREEN, GREY, INK, LANDSCAPE, RED
 
 _ARROWS = 14
 """Along each axis, in a panel of the drift's decomposition."""
@@ -29,42 +29,37 @@ def phase_portrait(case: CaseResults, ax: Where = None) -> Drawn:
     box = plane.window(case, other_states=True)
     learned = _trained(case) if system.dim == 2 else None
     with canvas(ax, 1 if learned is None else 3) as axes, np.errstate(all="ignore"):
-        points = plane.fixed_points_in(case, box)
         if system.dim == 1:
-            _drift_on_a_line(axes[0], system, box)
-        else:
-            _flow_in_the_plane(axes[0], case, points, box)
-        for given in case.exits:
-            plane.shade_target(axes[0], given.target, box)
-        plane.mark_fixed_points(axes[0], system, points, box)
+            _drift_on_a_line(axes[0], case, box)
+            return drawn(axes)
+        _streamlines(axes[0], system, box)
+        points = plane.draw_skeleton(axes[0], case, box)
         if learned is not None and len(axes) > 1:
             axes[0].set_title("drift, $b$")
             _decomposition(axes[1:], system, learned, points)
     return drawn(axes)
 
 
-def _drift_on_a_line(axes: Axes, system: System, box: np.ndarray) -> None:
+def _drift_on_a_line(axes: Axes, case: CaseResults, box: np.ndarray) -> None:
+    system = case.system
     (variable,) = system.variables
     x = plane.mesh(box, 400)
     axes.axhline(0, color=GREY, linewidth=0.6)
     axes.plot(x, system.drift(x), color=BLUE)
+    for given in case.exits:
+        plane.shade_target(axes, given.target, box)
+    plane.mark_fixed_points(axes, system, plane.fixed_points_in(case, box), box)
     speed = labels.per(labels.unit(system, variable), labels.unit(system, "time"))
     axes.set(xlabel=labels.axis(system, variable), ylabel=labels.with_unit("drift, $b$", speed), xlim=box[0])
 
 
-def _flow_in_the_plane(axes: Axes, case: CaseResults, points: list[np.ndarray], box: np.ndarray) -> None:
-    system = case.system
+def _streamlines(axes: Axes, system: System, box: np.ndarray) -> None:
     nodes = plane.mesh(box, 40)
     u, v = np.ma.masked_invalid(system.drift(nodes)).transpose(2, 0, 1)
     earlier = set(axes.patches)
     axes.streamplot(nodes[0, :, 0], nodes[:, 0, 1], u, v, color="0.72", density=0.65, linewidth=0.6, arrowsize=0.7)
     for arrow in set(axes.patches) - earlier:
         arrow.set_in_layout(False)  # they lie inside the axes, and measuring them costs more than drawing them
-    for result in plane.instantons(case):
-        for path in result["path"].values[: result["paths"].item()]:
-            axes.plot(*path.T, color=RED, linewidth=1.6, label="most probable path", zorder=4)
-    plane.draw_separatrices(axes, system, points, box)
-    axes.set(xlim=box[0], ylim=box[1])
     plane.name_axes(axes, system)
 
 
@@ -108,8 +103,7 @@ def _trained(case: CaseResults) -> xr.Dataset | None:
 
 def _map(axes: Axes, system: System, field: xr.DataArray, label: str, levels: Any = 12, **colours: Any) -> None:
     filled = axes.contourf(field["grid_x"].values, field["grid_y"].values, field.values.T, levels, **colours)
-    ticks = MaxNLocator(5, steps=[1, 2, 5, 10])
-    axes.figure.colorbar(filled, ax=axes, label=label, pad=0.02, aspect=25, ticks=ticks)
+    plane.colour_bar(axes, filled, label)
     axes.locator_params("x", nbins=4)
     plane.name_axes(axes, system)
     if system.dim > 2:
@@ -136,10 +130,14 @@ def quasipotential(case: CaseResults, ax: Where = None) -> Drawn:
                 axes[1].plot(exact["grid_x"], learned - exact, color=RED)
                 axes[1].set(xlabel=along, ylabel=difference)
         return drawn(axes)
-    with canvas(ax, 3 if is_known else 1, height=2.7 if is_known else 3.3) as axes:
-        _map(axes[0], system, learned.clip(0), labels.action_axis(system, "learned $V$"), cmap="YlGnBu")
+    with canvas(ax, 3 if is_known else 1, height=3.0 if is_known else 3.7) as axes:
+        _map(axes[0], system, learned.clip(0), labels.action_axis(system, "learned $V$"), **LANDSCAPE)
+        if system.dim == 2:
+            box = np.array([fields[dim].values[[0, -1]] for dim in learned.dims])
+            with np.errstate(all="ignore"):
+                plane.draw_skeleton(axes[0], case, box + np.outer(np.ptp(box, axis=1), [-0.03, 0.03]))
         if len(axes) > 1:
-            _map(axes[1], system, exact, labels.action_axis(system, "true $V$"), cmap="YlGnBu")
+            _map(axes[1], system, exact, labels.action_axis(system, "true $V$"), **LANDSCAPE)
         if len(axes) > 2:
             largest = float(np.abs(learned - exact).max())
             _map(axes[2], system, learned - exact, difference, cmap="RdBu_r", vmin=-largest, vmax=largest)

@@ -18,7 +18,7 @@ from PIL import Image
 
 from ldp.engine.case_results import CaseResults
 from ldp.model.system import System
-from ldp.plots import ensemble, fields, paths, sensitivities, survival, sweeps, times, training
+from ldp.plots import ensemble, fields, landscape, paths, sensitivities, states, survival, sweeps, times, training
 from ldp.plots.canvas import Drawn, NothingToDraw
 from ldp.plots.style import STYLE
 
@@ -28,6 +28,7 @@ _FOR_FILES: dict[Any, Any] = STYLE | {"pdf.fonttype": 42, "savefig.bbox": "stand
 
 _OF_A_SYSTEM = {
     "phase_portrait": fields.phase_portrait,
+    "states": states.states,
     "wkb_density": fields.wkb_density,
     "quasipotential": fields.quasipotential,
     "errors": training.errors,
@@ -56,6 +57,8 @@ class _Drawing:
 def save_case(case: CaseResults, folder: Path, threads: int = 1) -> None:
     """A PNG and a PDF of each figure, and a GIF of each animation, in the existing `folder`."""
     drawings = [_Drawing(name, partial(draw, case)) for name, draw in _OF_A_SYSTEM.items()]
+    if case.states or case.system.dim > 2:  # otherwise `quasipotential` shows the same, from a stored grid
+        drawings.append(_Drawing("landscape", partial(landscape.landscape, case)))
     for given in case.exits:
         for name, draw in _OF_AN_EXIT.items():
             is_animated = draw is ensemble.density and case.system.dim == 1

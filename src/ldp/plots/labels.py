@@ -68,7 +68,20 @@ def action_axis(system: System, text: str) -> str:
 
 def setting(system: System, key: str, value: float) -> str:
     """Such as `k = 2 mm`."""
-    return f"{name(system, key)} = {value:.3g} {unit(system, key)}".rstrip()
+    return f"{name(system, key)} = {number(value)} {unit(system, key)}".rstrip()
+
+
+def number(value: float) -> str:
+    """With three digits, and a power of ten if it needs one."""
+    digits, _, exponent = f"{value:.3g}".partition("e")
+    return rf"${digits}\times 10^{{{int(exponent)}}}$" if exponent else digits
+
+
+def from_logarithm(power: float) -> str:
+    """The number with this decimal logarithm, which may lie beyond the range of floats."""
+    if abs(power) < 300:
+        return number(10**power)
+    return rf"${10 ** (power % 1):.3g}\times 10^{{{power // 1:.0f}}}$"
 
 
 def exit_title(name: str) -> str:

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.ticker import MaxNLocator
 
 from ldp.engine.case_results import CaseResults
 from ldp.landscape.attractors import stability
@@ -14,7 +16,7 @@ from ldp.landscape.flow import steps
 from ldp.model.system import System
 from ldp.model.targets import Target
 from ldp.plots import labels
-from ldp.plots.style import INK, PALE, PURPLE
+from ldp.plots.style import INK, PALE, PATH, PURPLE
 
 _SAME_POINT = 1e-4
 """Fixed points nearer to each other than this share of the window are one."""
@@ -26,7 +28,17 @@ _SEPARATRIX_LENGTH = 12
 
 
 def instantons(case: CaseResults) -> list[xr.Dataset]:
-    return [result for _, result in case.labelled("instanton") if "path" in result]
+    """Those of the exits, and of the escapes from the states."""
+    parts = (case, *case.states.values())
+    return [result for part in parts for _, result in part.labelled("instanton") if "path" in result]
+
+
+def paths_of(case: CaseResults) -> list[np.ndarray]:
+    """The lowest channels of each exit; and where there are several states, every channel."""
+    found = []
+    for result in instantons(case):
+        found += list(result["path"].values[: None if case.states else result["paths"].item()])
+    return found
 
 
 def window(case: CaseResults, *, other_states: bool = False) -> np.ndarray:
@@ -37,6 +49,7 @@ def window(case: CaseResults, *, other_states: bool = False) -> np.ndarray:
     system = case.system
     points = [system.starts, system.attractor[None]]
     points += [given.target.centre[None] for given in case.exits if given.target.centre is not None]
+    points += [state.system.attractor[None] for state in case.states.values()]
     action = 0.0
     for result in instantons(case):
         points += [result[name].values.reshape(-1, system.dim) for name in ("path", "descent") if name in result]
@@ -74,6 +87,24 @@ def name_axes(axes: Axes, system: System) -> None:
     axes.set(xlabel=labels.axis(system, system.variables[0]), ylabel=labels.axis(system, system.variables[1]))
 
 
+def colour_bar(axes: Axes, colours: ScalarMappable, label: str) -> None:
+    ticks = MaxNLocator(5, steps=[1, 2, 5, 10])
+    axes.figure.colorbar(colours, ax=axes, label=label, pad=0.02, aspect=25, ticks=ticks)
+
+
+def draw_skeleton(axes: Axes, case: CaseResults, box: np.ndarray) -> list[np.ndarray]:
+    """In two variables: the paths, the separatrices, the targets and the fixed points, which it returns."""
+    points = fixed_points_in(case, box)
+    for path in paths_of(case):
+        axes.plot(*path.T, **PATH)
+    draw_separatrices(axes, case.system, points, box)
+    for given in case.exits:
+        shade_target(axes, given.target, box)
+    mark_fixed_points(axes, case.system, points, box)
+    axes.set(xlim=box[0], ylim=box[1])
+    return points
+
+
 def shade_target(axes: Axes, target: Target, box: np.ndarray) -> None:
     """The target of a system in one or two variables, within `box`."""
     if target.kind == "basin":
@@ -107,16 +138,19 @@ def fixed_points_in(case: CaseResults, box: np.ndarray) -> list[np.ndarray]:
     return [point for point in (system.attractor, *others) if _inside(box, point, _SAME_POINT)]
 
 
+def mark(axes: Axes, x: float, y: float, *, is_stable: bool) -> None:
+    """Filled where stable, open where not."""
+    look: dict[str, Any] = {"label": "stable state", "markerfacecolor": INK}
+    if not is_stable:
+        look = {"label": "unstable point", "markerfacecolor": "white"}
+    axes.plot(x, y, "o", markersize=5.5, color=INK, zorder=5, clip_on=False, **look)
+
+
 def mark_fixed_points(axes: Axes, system: System, points: list[np.ndarray], box: np.ndarray) -> None:
-    """Filled where stable, open where not. In one variable they lie at height zero."""
+    """In one variable they lie at height zero."""
     for point in points:
-        if not _inside(box, point, _SAME_POINT):
-            continue
-        look: dict[str, Any] = {"label": "stable state", "markerfacecolor": INK}
-        if not stability(system, point):
-            look = {"label": "unstable point", "markerfacecolor": "white"}
-        height = point[1] if system.dim == 2 else 0
-        axes.plot(point[0], height, "o", markersize=5.5, color=INK, zorder=5, clip_on=False, **look)
+        if _inside(box, point, _SAME_POINT):
+            mark(axes, point[0], point[1] if system.dim == 2 else 0, is_stable=stability(system, point) > 0)
 
 
 def draw_separatrices(axes: Axes, system: System, points: list[np.ndarray], box: np.ndarray) -> None:

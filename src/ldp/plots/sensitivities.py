@@ -28,17 +28,17 @@ def sensitivities(case: CaseResults, given: ExitName, ax: Where = None, eps: flo
     shown = ranked[:_MOST_PARAMETERS]
     methods = list(dict.fromkeys(rows["method"]))
     thickness = _BAR_SPACE / len(methods)
-    with canvas(ax, height=1.6 + 0.14 * len(shown) * (1 + len(methods))) as axes:
+    with canvas(ax, width=4.8, height=1.6 + 0.14 * len(shown) * (1 + len(methods))) as axes:
         panel = axes[0]
+        panel.use_sticky_edges = False
         for i, method in enumerate(methods):
             own = rows[rows["method"] == method].set_index("parameter").reindex(shown)
             places = np.arange(len(shown)) + (i + 0.5) * thickness - _BAR_SPACE / 2
             _bars(panel, own, places, thickness, method_style(method))
         panel.axvline(0, color=INK, linewidth=0.8)
-        panel.use_sticky_edges = False
         panel.set_yticks(range(len(shown)), [_row_label(case, rows, name) for name in shown])
         panel.set_ylim(len(shown) - 0.5, -0.5)
-        panel.set_xlabel(r"elasticity: change of $\tau$ in % for 1 % of the parameter")
+        panel.set_xlabel(r"elasticity, $\partial\ln\tau\,/\,\partial\ln$ parameter")
         part = [f"{len(shown)} of {len(ranked)} parameters"] if len(shown) < len(ranked) else []
         panel.set_title(labels.title(case, given, labels.setting(system, "eps", level), *part))
     return drawn(axes)

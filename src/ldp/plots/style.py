@@ -27,6 +27,8 @@ METHODS: dict[str, dict[str, Any]] = {
     "monte_carlo": {"label": "Monte Carlo", "color": BLUE, "marker": "o", "linestyle": "none"},
     "weighted_ensemble": {"label": "weighted ensemble", "color": ORANGE, "marker": "D", "linestyle": "none"},
 }
+PATH: dict[str, Any] = {"label": "most probable path", "color": RED, "linewidth": 1.6, "zorder": 4}
+LANDSCAPE: dict[str, Any] = {"cmap": "YlGnBu_r", "alpha": 0.8}
 RECIPES = {"gauss_newton": ("Gauss-Newton", BLUE), "paper": ("paper's recipe", ORANGE)}
 
 STYLE: dict[Any, Any] = {

@@ -60,7 +60,7 @@ def exit_time(case: CaseResults, given: ExitName, ax: Where = None) -> Drawn:
     formula = learned if refined is None else refined
     answers = case.rows("answers", given.name).groupby("eps")["log10_tau"].first()
     has_ratios = len(series) > 1
-    with canvas(ax, 2, height=5.2, stacked=(3, 2)) if has_ratios else canvas(ax) as axes:
+    with canvas(ax, 2, height=5.2, width=4.6, stacked=(3, 2)) if has_ratios else canvas(ax) as axes:
         for one in series:
             _draw(axes[0], one, np.zeros(1))
         labels.decades(axes[0])

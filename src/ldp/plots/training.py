@@ -1,9 +1,12 @@
 """How training went: the errors against the size of the collocation set, and the loss."""
 
+import numpy as np
+
 from ldp.engine.case_results import CaseResults
 from ldp.plots.canvas import Drawn, NothingToDraw, Where, canvas, drawn
 from ldp.plots.style import INK, RECIPES, shades
 
+_FEW_STEPS = 20
 _MEASURES = {"e_V": "$e_V$ (squared error)", "e_l": "$e_l$ (squared error)", "residual": "held-out residual"}
 
 
@@ -11,7 +14,7 @@ def errors(case: CaseResults, ax: Where = None) -> Drawn:
     """Each seed, the median over seeds, and the published values if the study gives any."""
     table = case.tables.get("errors")
     measures = [] if table is None else [name for name in _MEASURES if (table[name] > 0).any()]
-    if table is None or len(table) < 2 or not measures:
+    if table is None or len(case.labelled("assess")) < 2 or not measures:
         raise NothingToDraw("the errors need two or more networks; give `training` several `n_points` or `seeds`")
     summary = case.tables["error_summary"]
     with canvas(ax, len(measures), height=3.1) as axes:
@@ -41,8 +44,13 @@ def loss(case: CaseResults, ax: Where = None) -> Drawn:
             for run, network in runs:
                 if run["recipe"] == recipe:
                     size = run["n_points"]
+                    marker = "o" if network["step"].size < _FEW_STEPS else ""
                     label = f"$N$ = {size:,}"
-                    panel.plot(network["step"], network["loss"], color=colours[size], linewidth=0.9, label=label)
+                    panel.plot(
+                        network["step"], network["loss"], color=colours[size], linewidth=0.9, label=label, marker=marker
+                    )
             panel.set(title=RECIPES[recipe][0], xlabel="optimiser step", ylabel="loss", yscale="log")
-            panel.minorticks_off()
+            panel.locator_params("x", integer=True)
+            if np.ptp(np.log10(panel.get_ylim())) > 2:
+                panel.minorticks_off()
     return drawn(axes)
