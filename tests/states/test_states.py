@@ -75,16 +75,16 @@ def test_random_rows_of_wells_against_quadrature(seed):
 
 def test_a_ring_with_a_current_keeps_the_levels_of_its_potential_and_all_methods_agree_on_its_rates():
     methods = ["refined", "pde", "weighted_ensemble"]
-    result = solved(RING, states="find", eps=0.06, methods=methods, weighted_ensemble={"rel_error": 0.04})
+    result = solved(RING, states="find", eps=0.02, methods=methods, weighted_ensemble={"rel_error": 0.04})
     x, y = np.array([json.loads(position) for position in result.tables["states"]["position"]]).T
     potential = (x**2 + y**2 - 1) ** 2 / 4 - (x**3 - 3 * x * y**2) / 6 + x / 30
     assert result.tables["states"]["level"].tolist() == pytest.approx(2 * (potential - potential.min()), abs=1e-6)
-    rates = result.tables["rates"].query("status == 'ok'").set_index(["method", "from", "to"])
-    assert len(rates.loc["pde"]) == 6
+    rates = result.tables["rates"].set_index(["method", "from", "to"]).sort_index()
+    assert rates.loc["pde"]["status"].tolist() == ["ok"] * 6
     for method in ("refined", "weighted_ensemble"):
         gaps = (rates.loc[method]["rate"] / rates.loc["pde"]["rate"] - 1).dropna().abs()
         assert len(gaps) >= 3
-        assert (gaps < 4 * rates.loc[method]["rel_error"]).all()
+        assert (gaps < 4 * rates.loc[method]["rel_error"][gaps.index]).all()
 
 
 def test_the_formula_answers_an_exit_beyond_another_well():

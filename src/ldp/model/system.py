@@ -52,7 +52,7 @@ class System(Dynamics):
     bounds
         Reflecting walls, as [lower, upper] by the name of a variable.
     box
-        Where V is learned: [lower, upper] for each variable. By default, tubes about the exit paths.
+        Where V is learned: [lower, upper] for each variable. By default the basin, up to the barrier.
     exact_quasipotential
         The true V, for error tables and figures only.
     units

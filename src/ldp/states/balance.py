@@ -9,6 +9,7 @@ import numpy as np
 from ldp.landscape.attractors import stability
 from ldp.model.display import point_text
 from ldp.model.findings import Finding
+from ldp.model.neighbourhood import ellipsoid
 from ldp.states import chain, thresholds
 from ldp.states.finding import is_same_state
 from ldp.states.rates import Escape, Rate
@@ -68,6 +69,7 @@ def occupancies(escapes: Sequence[Escape], rates: Mapping[Edge, Rate], eps: floa
     """For each state its `occupancy` and `rel_error`, a verdict, and the `edge` whose rate limits that error."""
     count = len(escapes)
     log_rates, spreads = _tables(rates, (count, count))
+    spreads += np.log1p(_fall_backs(escapes, eps))[:, None]
     found = chain.propagated(chain.log_occupancies, log_rates, spreads)
     transits = _in_transit(escapes, log_rates, found.log_values, eps)
     rows = []
@@ -80,6 +82,21 @@ def occupancies(escapes: Sequence[Escape], rates: Mapping[Edge, Rate], eps: floa
         values = {"occupancy": math.exp(log_value), "log10_occupancy": log_value / math.log(10)}
         rows.append(values | {"rel_error": _shown(error + transit), "edge": edge} | verdict(finding))
     return rows
+
+
+def _fall_backs(escapes: Sequence[Escape], eps: float) -> np.ndarray:
+    """A path arrives at the rim of a state's ellipsoid, and the next escape starts at its centre.
+
+    This is the chance that it leaves again before it has sunk there, by which the state's rates may be too low.
+    """
+    chances = np.zeros(len(escapes))
+    for escape in escapes:
+        centre = escape.target.system.attractor
+        shapes = [ellipsoid(escapes[other].target.system, centre) for other in escape.others]
+        for path, spent in zip(escape.instanton["path"].values, escape.instanton["path_action"].values, strict=True):
+            inside = np.any([np.linalg.norm((path - centre) @ shape.T, axis=1) <= 1 for shape in shapes], axis=0)
+            chances[escape.own] += math.exp((spent[inside].max() - spent[-1]) / eps)
+    return chances
 
 
 def _in_transit(escapes: Sequence[Escape], log_rates: np.ndarray, log_shares: np.ndarray, eps: float) -> np.ndarray:
