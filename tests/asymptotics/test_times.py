@@ -4,6 +4,7 @@ import re
 import numpy as np
 import pytest
 
+from ldp.asymptotics.causes import CORNER
 from ldp.asymptotics.instanton import find_instanton
 from ldp.asymptotics.result import Channel, exit_dataset, with_error_of
 from ldp.asymptotics.second_order.expansion import (
@@ -16,6 +17,7 @@ from ldp.asymptotics.second_order.expansion import (
     Expansion,
 )
 from ldp.asymptotics.times import asymptotic_time, formula_times, rough_log_tau
+from ldp.model.findings import Finding
 
 HERE = np.zeros(1)
 
@@ -49,7 +51,7 @@ def test_wall_beats_saddle_of_equal_barrier_in_the_limit_but_both_count(system):
 
 
 def test_higher_channel_without_prefactor_spoils_only_large_eps(system):
-    corner = Channel(1.5, HERE, status="not_applicable", note="a corner")
+    corner = Channel(1.5, HERE, finding=Finding(CORNER, "a corner"))
     result = exit_dataset(system, [corner, Channel(1, HERE, "transition", 2, expansion=series(0, 0))])
     assert result.status == asymptotic_time(result, 0.1).status == "ok"
     spoiled = asymptotic_time(result, 0.2)

@@ -3,7 +3,9 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from operator import attrgetter, itemgetter
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -24,6 +26,9 @@ SERIES = (
 INSTANTON = "instanton_"
 """A `learned` result holds the instanton's `SERIES` under this prefix."""
 
+_Variables = dict[str, tuple[str | tuple[str, ...], Any, str]]
+"""By name: the dimensions, the values and the long name."""
+
 _PATH_VARIABLES = {
     "path": (("point", "variable"), "most probable path"),
     "momentum": (("point", "variable"), "gradient of the quasipotential along the path"),
@@ -42,14 +47,10 @@ class Channel:
     exit_point: np.ndarray
     regime: str = ""
     prefactor: float = math.nan
-    status: Status = "ok"
-    note: str = ""
     is_barrier: bool = True
     """Whether `action` is known to be the exponent of the exit time through this channel."""
-    largest_eps: float = math.inf
-    """Beyond this, the formula is known to be far off."""
     finding: Finding | None = None
-    """Why the channel has no prefactor, or an uncertain one. It overrules `status` and `note`."""
+    """Why the channel has no prefactor, or an uncertain one."""
     expansion: Expansion = field(default_factory=Expansion)
     path: np.ndarray | None = None
     momentum: np.ndarray | None = None
@@ -58,10 +59,13 @@ class Channel:
     path_hessian: np.ndarray | None = None
     descent: np.ndarray | None = None
 
-    def __post_init__(self) -> None:
-        if self.finding:
-            object.__setattr__(self, "status", self.finding.cause.status)
-            object.__setattr__(self, "note", self.finding.note)
+    @property
+    def status(self) -> Status:
+        return self.finding.cause.status if self.finding else "ok"
+
+    @property
+    def note(self) -> str:
+        return self.finding.note if self.finding else ""
 
     @property
     def cause(self) -> str:
@@ -79,63 +83,82 @@ class Channel:
 def exit_dataset(
     system: System,
     channels: Sequence[Channel],
-    status: Status = "ok",
-    note: str = "",
     *,
     finding: Finding | None = None,
     tie: float = 1e-6,
-    gap: tuple[float, Finding | str | None] = (math.inf, ""),
+    gap: tuple[float, Finding | None] = (math.inf, None),
 ) -> xr.Dataset:
     """The lowest channels, whose actions agree to the fraction `tie`, summed; and every channel by itself.
 
-    A `finding`, or a `status` other than ok, overrules the channels; with not_applicable it also withdraws
-    barrier and prefactor.
-    `gap` is (d, cause) for a known effect of relative size exp(-d / eps) that the channels leave out. Higher channels
+    A `finding` overrules the channels' own; if its status is not_applicable, it also withdraws barrier and prefactor.
+    `gap` is (d, finding) for a known effect of relative size exp(-d / eps) that the channels leave out. Higher channels
     without a prefactor count as such effects.
     """
-    if finding:
-        status, note = finding.cause.status, finding.note
     channels = sorted(channels, key=lambda channel: channel.action)
     action = channels[0].action if channels else math.nan
     lowest = [channel for channel in channels if channel.action <= action * (1 + tie)]
-    omitted = [(c.action - action, c.finding or c.note) for c in channels[len(lowest) :] if c.status != "ok"]
+    omitted = [(channel.action - action, channel.finding) for channel in channels[len(lowest) :] if channel.finding]
     depth, effect = min([gap, *omitted], key=itemgetter(0))
-    gap_cause, gap_note = (effect.cause.name, effect.evidence) if isinstance(effect, Finding) else ("", effect or "")
-    barrier = prefactor = eps_power = correction_sqrt = correction = math.nan
-    regime = ""
-    if lowest and status != "not_applicable":
-        barrier = action if all(channel.is_barrier for channel in lowest) else math.nan
-        if all(math.isfinite(channel.prefactor) for channel in lowest):
-            eps_power = max(channel.eps_power for channel in lowest)
-            fastest = [channel for channel in lowest if channel.eps_power == eps_power]
-            regime, prefactor = fastest[0].regime, 1 / sum(1 / channel.prefactor for channel in fastest)
-            correction_sqrt, correction = _joint_corrections(lowest)
-    if status == "ok" and (flawed := [channel for channel in lowest if channel.status != "ok"]):
-        worst = min(flawed, key=lambda channel: channel.status != "not_applicable")
-        status, note, finding = worst.status, worst.note, worst.finding
-    if status == "ok" and not math.isfinite(barrier * prefactor):
+
+    is_withdrawn = finding is not None and finding.cause.status == "not_applicable"
+    summed = _summed([] if is_withdrawn else lowest)
+    findings = [channel.finding for channel in lowest if channel.finding]
+    finding = finding or min(findings, key=lambda each: each.cause.status != "not_applicable", default=None)
+    barrier, prefactor = summed["barrier"][1], summed["prefactor"][1]
+    if not finding and not math.isfinite(barrier * prefactor):
         raise FloatingPointError(f"the barrier came out as {barrier} and the prefactor as {prefactor}")
 
-    def each(name: str, kind: type = float) -> np.ndarray:
-        return np.array(list(map(attrgetter(name), channels)), dtype=kind)
-
-    changes = each("expansion.changes").reshape(-1, len(LEVELS))
-    variables = {
-        "regime": ((), regime, "regime of the lowest channel"),
+    variables: _Variables = {
+        **summed,
         "paths": ((), len(lowest), "number of paths of least action"),
+        "status": ((), "ok", "status"),
+        "cause": ((), "", "name of the cause, where the status is not ok"),
+        "note": ((), "", "cause and remedy, where the status is not ok"),
+        "action": ((), action, "least action of leaving"),
+        "gap": ((), depth, "d, where the largest known effect left out is of relative size exp(-d / eps)"),
+        "gap_note": ((), effect.evidence if effect else "", "what that effect is"),
+        "gap_cause": ((), effect.cause.name if effect else "", "name of that effect's cause"),
+        "attractor": ("variable", system.attractor, "attractor"),
+        **_each_channel(channels, system.dim),
+        **_effects(channels),
+    }
+    result = xr.Dataset(
+        {name: (dims, value, {"long_name": long_name}) for name, (dims, value, long_name) in variables.items()},
+        coords={dim: (dim, list(system.variables), {"long_name": "variable"}) for dim in ("variable", "variable_")},
+    )
+    return with_finding(result, finding) if finding else result
+
+
+def _summed(lowest: Sequence[Channel]) -> _Variables:
+    """The limit of channels with one action. What is not known of them all is NaN."""
+    barrier = prefactor = eps_power = correction_sqrt = correction = math.nan
+    regime = ""
+    if lowest and all(channel.is_barrier for channel in lowest):
+        barrier = lowest[0].action
+    if lowest and all(math.isfinite(channel.prefactor) for channel in lowest):
+        eps_power = max(channel.eps_power for channel in lowest)
+        fastest = [channel for channel in lowest if channel.eps_power == eps_power]
+        regime = fastest[0].regime
+        prefactor = 1 / sum(1 / channel.prefactor for channel in fastest)
+        correction_sqrt, correction = _joint_corrections(lowest)
+    return {
+        "regime": ((), regime, "regime of the lowest channel"),
         "barrier": ((), barrier, "exponent of the exit time"),
         "prefactor": ((), prefactor, "prefactor of the lowest channels together"),
         "eps_power": ((), eps_power, "power of eps in the prefactor"),
         "correction_sqrt": ((), correction_sqrt, "coefficient of sqrt(eps) in tau over its leading order"),
         "correction": ((), correction, "coefficient of eps in tau over its leading order"),
-        "status": ((), status, "status"),
-        "cause": ((), "", "name of the cause, where the status is not ok"),
-        "note": ((), note, "cause and remedy, where the status is not ok"),
-        "action": ((), action, "least action of leaving"),
-        "gap": ((), depth, "d, where the largest known effect left out is of relative size exp(-d / eps)"),
-        "gap_note": ((), gap_note, "what that effect is"),
-        "gap_cause": ((), gap_cause, "name of that effect's cause"),
-        "attractor": ("variable", system.attractor, "attractor"),
+    }
+
+
+def _column(items: Sequence[object], name: str, kind: type = float) -> np.ndarray:
+    return np.array(list(map(attrgetter(name), items)), dtype=kind)
+
+
+def _each_channel(channels: Sequence[Channel], size: int) -> _Variables:
+    each = partial(_column, channels)
+    changes = each("expansion.changes").reshape(-1, len(LEVELS))
+    variables: _Variables = {
         "channel_regime": ("channel", each("regime", str), "regime"),
         "channel_barrier": ("channel", each("barrier"), "barrier"),
         "channel_action": ("channel", each("action"), "action of the path"),
@@ -146,27 +169,21 @@ def exit_dataset(
         "channel_changes": (("channel", "level"), changes, "relative change of tau from its leading order"),
         "levels": ("level", LEVELS, "the channel's barrier over eps"),
         "channel_cause": ("channel", each("cause", str), "name of the cause, where the channel is not ok"),
-        "channel_largest_eps": ("channel", each("largest_eps"), "eps beyond which the formula is known to be far off"),
         "channel_note": ("channel", each("note", str), "why the channel has no prefactor, or an uncertain one"),
-        "exit_point": (("channel", "variable"), each("exit_point").reshape(-1, system.dim), "exit point"),
-        **_effects(channels),
+        "exit_point": (("channel", "variable"), each("exit_point").reshape(-1, size), "exit point"),
     }
     for name, (dims, long_name) in _PATH_VARIABLES.items():
         if not channels:
-            empty = np.empty([0, *(system.dim if dim.startswith("variable") else 1 for dim in dims)])
+            empty = np.empty([0, *(size if dim.startswith("variable") else 1 for dim in dims)])
             variables[name] = (("channel", *dims), empty, long_name)
         elif getattr(channels[0], name) is not None:
             variables[name] = (("channel", *dims), each(name), long_name)
-    result = xr.Dataset(
-        {name: (dims, value, {"long_name": long_name}) for name, (dims, value, long_name) in variables.items()},
-        coords={dim: (dim, list(system.variables), {"long_name": "variable"}) for dim in ("variable", "variable_")},
-    )
-    return with_finding(result, finding) if finding else result
+    return variables
 
 
 def with_error_of(learned: xr.Dataset, instanton: xr.Dataset) -> xr.Dataset:
     """A `learned` result with the instanton's corrections, and with the series that its times are measured against."""
-    if "correction" not in instanton or not instanton.sizes["channel"]:
+    if "channel_changes" not in instanton or not instanton.sizes["channel"]:
         return learned
     nearest = [_nearest_channel(instanton, path) for path in learned["path"].values]
     corrections = {}
@@ -197,14 +214,11 @@ def _joint_corrections(lowest: Sequence[Channel]) -> tuple[float, float]:
     return float(0.0 - first), float(first**2 - second)
 
 
-def _effects(channels: Sequence[Channel]) -> dict[str, tuple[str | tuple[str, str], np.ndarray, str]]:
+def _effects(channels: Sequence[Channel]) -> _Variables:
     """What the corrected formula leaves out, in all the channels."""
     owners = [k for k, channel in enumerate(channels) for _ in channel.expansion.effects]
     effects = [effect for channel in channels for effect in channel.expansion.effects]
-
-    def each(name: str, kind: type = float) -> np.ndarray:
-        return np.array(list(map(attrgetter(name), effects)), dtype=kind)
-
+    each = partial(_column, effects)
     return {
         "effect_channel": ("effect", np.array(owners, dtype=np.int32), "the channel whose time the effect changes"),
         "effect_sizes": (("effect", "level"), each("sizes").reshape(-1, len(LEVELS)), "relative size of the effect"),

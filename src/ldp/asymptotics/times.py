@@ -85,7 +85,6 @@ def rough_log_tau(result: xr.Dataset, eps: float) -> float:
     is_good = np.nansum(times.errors) <= thresholds.ROUGH_ERROR
     if np.isnan(times.rel_error):
         is_good &= _values(result, "barrier") >= thresholds.ROUGH_BARRIER * eps
-        is_good &= eps <= _values(result, "channel_largest_eps")[0]
     return float(times.log_tau) if is_good else math.nan
 
 
@@ -119,7 +118,9 @@ def _evaluate(series: _Series, eps: np.ndarray) -> FormulaTimes:
     owners = series["effect_channel"]
     sizes = effect_sizes(series["effect_sizes"], levels[..., owners], tabulated)
     unexplained = _weighted(shares, np.where(is_known, 0.0, np.nan)).sum(axis=-1, keepdims=True)
-    errors = np.concatenate([_weighted(shares[..., owners], sizes), unexplained, np.exp(-series["gap"] / eps)], axis=-1)
+    # An omitted channel may be faster by a power of eps, as a wall is than a saddle.
+    omitted = np.exp(-series["gap"] / eps) * np.sqrt(np.maximum(levels[..., :1], 1))
+    errors = np.concatenate([_weighted(shares[..., owners], sizes), unexplained, omitted], axis=-1)
     sources = (
         *((CAUSES[name], str(note)) for name, note in zip(series["effect_cause"], series["effect_note"], strict=True)),
         (NO_NEXT_TERM, "the next term of the formula was not computed"),

@@ -14,7 +14,8 @@ from ldp.asymptotics.orbit import Orbit
 from ldp.asymptotics.prefactor import Regime
 from ldp.asymptotics.result import Channel
 from ldp.asymptotics.search import Search
-from ldp.asymptotics.second_order import motion, shapes, thresholds
+from ldp.asymptotics.second_order import motion, shapes, surroundings, thresholds
+from ldp.asymptotics.second_order.descent import near_target, unsure_descent
 from ldp.asymptotics.second_order.expansion import (
     HIGHER_TERMS,
     KINK_ON_PATH,
@@ -28,7 +29,8 @@ from ldp.asymptotics.second_order.legs import Unresolved
 from ldp.asymptotics.second_order.rate import Rate, rate
 from ldp.asymptotics.second_order.saddle import Arrival
 from ldp.asymptotics.second_order.separatrix import effective, wall_terms
-from ldp.asymptotics.second_order.surroundings import Tube
+from ldp.asymptotics.second_order.skewness import squared_skewness
+from ldp.asymptotics.second_order.starts import Starts
 
 
 def with_expansions(search: Search, target: ScaledTarget, found: Sequence[Found]) -> list[Found]:
@@ -38,7 +40,7 @@ def with_expansions(search: Search, target: ScaledTarget, found: Sequence[Found]
         return list(found)
     channels = [found[k].channel for k in exits]
     saddles = [orbit.end for orbit in exits.values() if isinstance(orbit.ending, AtSaddle)]
-    starts = motion.Starts(search, target, saddles)
+    starts = Starts(search, target, saddles)
 
     expanded = list(found)
     for k, orbit in exits.items():
@@ -48,6 +50,8 @@ def with_expansions(search: Search, target: ScaledTarget, found: Sequence[Found]
         if solved:
             effects += _landscape_effects(search, target, orbit, crossing, solved, series)
             effects.append(_numerical_error(solved, channel))
+        elif crossing.regime == "boundary":
+            effects.append(shapes.of_wall(search.ham, orbit, orbit.action / LEVELS)[0])
         expanded[k] = replace(found[k], channel=replace(channel, expansion=replace(series, effects=tuple(effects))))
     return expanded
 
@@ -84,7 +88,7 @@ def _meets_kink(ham: Hamiltonian, orbit: Orbit) -> bool:
     if not ham.kinks.count:
         return False
     z = np.vstack([ham.origin, *orbit.polynomial.stages[..., : ham.dim], orbit.end])
-    margin = 3 * thresholds.SPACING * math.sqrt(orbit.action)
+    margin = 3 * thresholds.SPACINGS[0] * math.sqrt(orbit.action)
     return bool(orbit.kinks) or bool((np.abs(ham.kinks.distances(z)) < margin).any())
 
 
@@ -99,26 +103,29 @@ def _landscape_effects(
     if isinstance(solved.end, Arrival):
         end, of_end = shapes.of_saddle(ham, target, solved, descent, eps)
     else:
-        end, of_end = shapes.of_wall(ham, orbit, solved, eps)
-    effects = [well, end, shapes.of_bottlenecks(ham, solved, eps)]
+        end, of_end = shapes.of_wall(ham, orbit, eps)
+    effects = [well, end, shapes.of_bottlenecks(ham, orbit, solved, eps)]
 
-    tube = Tube(ham, solved)
+    tube = surroundings.Tube(solved)
     if isinstance(solved.end, Arrival) and descent is not None:
-        effects.append(motion.near_target(ham, target, solved.end, tube.covariances[0], eps))
-        effects.append(motion.unsure_descent(search.landscape, target, orbit, descent, tube.covariances[0], eps))
+        effects.append(near_target(ham, target, solved.end, tube.across[0, 0], eps))
+        effects.append(unsure_descent(search.landscape, target, orbit, descent, tube.across[0, 0], eps))
     else:
-        effects.append(tube.corners(target, orbit.end, eps))
+        effects.append(surroundings.near_corner(ham, target, tube, orbit.end, eps))
     if ham.dim == 1:
-        return [*effects, _higher_terms(series, across=0.0, skew=0.0)]
-    beside, skew = tube.probes(eps)
+        return [*effects, _higher_terms(series, across=0.0, skews=(0.0, 0.0))]
+    effects += [surroundings.beside_path(ham, tube, eps), surroundings.near_bound(ham, tube, eps)]
+    skews = squared_skewness(ham, solved, tube)
     across = min(solved.correction, solved.correction - of_well - of_end, key=abs)
-    return [*effects, beside, tube.bounds(eps), _higher_terms(series, across * orbit.action, skew * orbit.action)]
+    return [*effects, _higher_terms(series, across * orbit.action, skews)]
 
 
-def _higher_terms(series: Expansion, across: float, skew: float) -> Effect:
+def _higher_terms(series: Expansion, across: float, skews: tuple[float, float]) -> Effect:
     """The term of order eps^2 that no line shows. `across` is the part of the correction that none explains."""
     tails = thresholds.LIGHT_TAILS if across > 0 else thresholds.HEAVY_TAILS
-    coefficient = thresholds.PLAIN_TERMS + tails * across**2 + thresholds.SKEW * min(skew, 1.0)
+    coefficient = thresholds.PLAIN_TERMS + tails * across**2
+    coefficient += min(thresholds.SKEW * min(skews), thresholds.MOST_SURE_SKEW)
+    coefficient += min(thresholds.SKEW * max(skews), thresholds.MOST_DOUBTFUL_SKEW)
     evidence = "the terms after the first correction are not small"
     return Effect(HIGHER_TERMS, evidence, series.changes**2 + coefficient / LEVELS**2)
 

@@ -133,14 +133,16 @@ class Vertices:
     """
 
     def __init__(self, ham: Hamiltonian, points: Points, hessian: np.ndarray, covariance: np.ndarray, step: float):
-        self.points, self.covariance = points, covariance
+        self.points = points
+        self.covariance = covariance
         self.stencil = stencil = Stencil(covariance, step)
         self.centre = Riccati(ham, points)
         self.feedback = self.centre.feedback(hessian)
         self.b1 = ham.b1(points.z)
 
         near = points.displaced(stencil.offsets, hessian)
-        riccati, hessian = Riccati(ham, near), hessian[..., None, :, :]
+        riccati = Riccati(ham, near)
+        hessian = hessian[..., None, :, :]
         feedback = riccati.feedback(hessian)
         second = riccati.rate(hessian, feedback)
         self.cubic = stencil.gradient(second)

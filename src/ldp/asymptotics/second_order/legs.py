@@ -60,7 +60,8 @@ class Leg:
 
 def leg(ham: Hamiltonian, locate: Callable[[np.ndarray], Points], mesh: np.ndarray, hessian: np.ndarray) -> Leg:
     """The leg along a falling `mesh` of times, which starts with `hessian`. Steps that it is rough on are halved."""
-    times, pending = [mesh[0]], list(mesh[:0:-1])
+    times = [mesh[0]]
+    pending = list(mesh[:0:-1])
     hessians, feedback = [], []
     while pending:
         step = times[-1] - pending[-1]
@@ -94,7 +95,7 @@ def _riccati_step(riccati: Riccati, start: np.ndarray, step: float) -> np.ndarra
 
 @dataclass(frozen=True)
 class Carried:
-    """A leg with all that is known at its stages, and the derivatives at its earliest time."""
+    """A leg with all that is known at its stages, and the derivatives at its two ends."""
 
     leg: Leg
     covariances: np.ndarray
@@ -102,6 +103,7 @@ class Carried:
     slopes: np.ndarray
     integrand: np.ndarray
     """-d(s Z)/dt, in parts along a last axis."""
+    latest: Derivatives
     earliest: Derivatives
 
     @property
@@ -127,8 +129,9 @@ class Carried:
         return np.union1d(times, middles[self.errors > tolerance])[::-1]
 
 
-def carried(ham: Hamiltonian, leg: Leg, covariances: np.ndarray, known: Derivatives, spacing: float) -> Carried:
-    """The derivatives that are `known` at the leg's latest time, carried to its earliest, a few steps at a time."""
+def carried(ham: Hamiltonian, leg: Leg, covariances: np.ndarray, latest: Derivatives, spacing: float) -> Carried:
+    """The derivatives at the leg's `latest` time, carried to its earliest, a few steps at a time."""
+    known = latest
     shifts, slopes, integrands = [], [], []
     count = max(1, _ENTRIES_AT_ONCE // (GAUSS.stages * (ham.dim + 4) ** 4))
     for first in range(0, len(leg.steps), count):
@@ -144,4 +147,6 @@ def carried(ham: Hamiltonian, leg: Leg, covariances: np.ndarray, known: Derivati
         shifts.append(shift)
         slopes.append(slope)
         known = Derivatives(at_end(third[-1]), float(at_end(shift[-1])), at_end(slope[-1]))
-    return Carried(leg, covariances, np.concatenate(shifts), np.concatenate(slopes), np.concatenate(integrands), known)
+    return Carried(
+        leg, covariances, np.concatenate(shifts), np.concatenate(slopes), np.concatenate(integrands), latest, known
+    )

@@ -1,69 +1,31 @@
-"""The errors that come from the motion before and after the climb: the start, the last swing, and the descent."""
+"""The errors that come from taking exits as rare and independent: the time of the way out, and repeated tries."""
 
 import math
 from collections.abc import Sequence
 
 import numpy as np
 
+from ldp.asymptotics.boundary_value import AtSaddle
 from ldp.asymptotics.collocation import GAUSS
 from ldp.asymptotics.crossings import Crossing
-from ldp.asymptotics.hamiltonian import Hamiltonian, ScaledTarget
+from ldp.asymptotics.hamiltonian import Hamiltonian
 from ldp.asymptotics.orbit import Orbit
 from ldp.asymptotics.result import Channel
-from ldp.asymptotics.search import Search
 from ldp.asymptotics.second_order import thresholds
-from ldp.asymptotics.second_order.equation import outer
 from ldp.asymptotics.second_order.expansion import (
     LEVELS,
-    NEAR_START,
-    NEAR_WALL,
     SHORT_WAIT,
-    UNSURE_DESCENT,
+    SLOW_VARIABLE,
     WEAK_DAMPING,
     Effect,
 )
-from ldp.asymptotics.second_order.saddle import Arrival
-from ldp.asymptotics.second_order.surroundings import corner_gap, tail
-from ldp.landscape.flow import follow
+from ldp.asymptotics.second_order.saddle import spending
+from ldp.asymptotics.second_order.starts import Starts
+from ldp.asymptotics.second_order.surroundings import tail
 from ldp.landscape.points import norm
-from ldp.landscape.search import Landscape
 
-_MOST_STARTS = 6
-
-
-class Starts:
-    """For the starts away from the attractor: the action of leaving at once, and the time of the way home.
-
-    Of many starts, those nearest an exit are weighed, and the rest are taken to be like the last of those.
-    """
-
-    def __init__(self, search: Search, target: ScaledTarget, saddles: list[np.ndarray]) -> None:
-        ham = self._ham = search.ham
-        starts = ham.scaled(ham.system.starts)
-        away = starts[starts.any(axis=1)]
-        distances = np.min([-target.depth(away), *(norm(away - saddle) for saddle in saddles)], axis=0)
-        self._points = away[np.argsort(distances, kind="stable")][:_MOST_STARTS]
-        self._shares = np.ones(len(self._points)) / len(starts)
-        self._shares[-1:] *= 1 + len(away) - len(self._points)
-        self._actions = np.array([_least_action(search, target, saddles, start) for start in self._points])
-        self.delay = max((_time_home(ham, start) for start in self._points), default=0.0)
-
-    def effects(self, eps: np.ndarray) -> list[Effect]:
-        if not len(self._points):
-            return []
-        chances = thresholds.START_FACTOR * np.exp(-thresholds.START_ACTION * self._actions / eps[:, None])
-        nearest = self._ham.text(self._points[np.argmin(self._actions)])
-        return [Effect(NEAR_START, f"paths from the start {nearest} may leave at once", chances @ self._shares)]
-
-
-def _least_action(search: Search, target: ScaledTarget, saddles: list[np.ndarray], start: np.ndarray) -> float:
-    polygons = [*search.onwards(start, target), *(search.between(start, saddle) for saddle in saddles)]
-    return min((polygon.action for polygon in polygons if polygon), default=math.nan)
-
-
-def _time_home(ham: Hamiltonian, start: np.ndarray) -> float:
-    trajectory = follow(ham, start)
-    return float(trajectory.times[np.argmax(norm(trajectory.points) < 0.1 * norm(start))])
+_FIRST_ACTION, _LAST_ACTION = 1e-2, 1e-6
+"""The parts of the action at the path's ends, where it lingers only because it is near a fixed point."""
 
 
 def effects(
@@ -71,20 +33,45 @@ def effects(
 ) -> list[Effect]:
     """Those that need no next term. `channels` are all the ways out, with this one."""
     eps = orbit.action / LEVELS
-    delay = starts.delay + _travel_time(ham, orbit, crossing.descent[: None if crossing.regime == "transition" else 1])
-    rates = sum(np.exp(-each.action / eps) / (each.prefactor * eps**each.eps_power) for each in channels)
+    delay = starts.delay + _climbing_time(ham, orbit)
+    if crossing.regime == "transition":
+        delay += _descending_time(ham, orbit, crossing.descent)
+    rates = np.sum([np.exp(-each.action / eps) / (each.prefactor * eps**each.eps_power) for each in channels], axis=0)
     wait = Effect(SHORT_WAIT, "the wait is not much longer than the way out itself", delay * rates)
-    return [*starts.effects(eps), _last_swing(ham, orbit, eps, has_rivals=len(channels) > 1), wait]
+    swing = _last_swing(ham, orbit, eps, has_rivals=len(channels) > 1)
+    return [*starts.effects(eps), swing, _lingering(ham, orbit, eps), wait]
 
 
-def _travel_time(ham: Hamiltonian, orbit: Orbit, descent: np.ndarray) -> float:
-    """The time to settle in the well, to climb the middle of the path, and to go down the descent."""
+def _lingering(ham: Hamiltonian, orbit: Orbit, eps: np.ndarray) -> Effect:
+    """Where the path is slow against the rate of attempts, the fast variables try many times in one slow excursion.
+
+    A second success from a point with the action W to go costs W / (2 - W / barrier), as both share the slow part.
+    """
+    powers, remaining = (part.ravel() for part in spending(ham, orbit))
+    durations = (orbit.polynomial.steps[:, None] * GAUSS.weights).ravel()
+    is_between = (remaining > _LAST_ACTION * orbit.action) & (remaining < (1 - _FIRST_ACTION) * orbit.action)
+    powers, remaining, durations = powers[is_between], remaining[is_between], durations[is_between]
+    if isinstance(orbit.ending, AtSaddle):
+        attempts = np.linalg.eigvals(ham.jacobian(orbit.end)).real.max() / math.pi
+    else:
+        attempts = powers[-1] / (2 * np.sqrt(math.pi * eps[:, None] * orbit.action))
+    spare = np.maximum(attempts - powers / remaining, 0)
+    chances = np.exp(-remaining / (2 - remaining / orbit.action) / eps[:, None])
+    evidence = "a slow variable holds the system near the exit for long enough to give it several tries"
+    return Effect(SLOW_VARIABLE, evidence, (spare * chances) @ durations)
+
+
+def _climbing_time(ham: Hamiltonian, orbit: Orbit) -> float:
+    """The time to settle in the well, and to climb the middle of the path."""
     spent = np.append(0, np.cumsum(orbit.costs)) / orbit.action
-    first, last = np.interp([0.1, 0.9], spent, orbit.polynomial.times)
+    first, last = np.interp([thresholds.SETTLED, 1 - thresholds.SETTLED], spent, orbit.polynomial.times)
+    return float(-math.log(thresholds.SETTLED) / ham.slowest + last - first)
+
+
+def _descending_time(ham: Hamiltonian, orbit: Orbit, descent: np.ndarray) -> float:
     middles = (descent[1:] + descent[:-1]) / 2
     times = norm(np.diff(descent, axis=0)) / norm(ham.drift(middles))
-    is_clear = norm(middles - orbit.end) > 0.1 * norm(orbit.end)
-    return float(2 / ham.slowest + last - first + np.nansum(times[is_clear]))
+    return float(np.nansum(times[norm(middles - orbit.end) > thresholds.SETTLED * norm(orbit.end)]))
 
 
 def _last_swing(ham: Hamiltonian, orbit: Orbit, eps: np.ndarray, *, has_rivals: bool) -> Effect:
@@ -92,56 +79,15 @@ def _last_swing(ham: Hamiltonian, orbit: Orbit, eps: np.ndarray, *, has_rivals: 
 
     If those two swings have the correlation c, they both succeed at the further cost of barrier (1 - c) / (1 + c).
     """
-    z, p = np.split(orbit.polynomial.stages.reshape(-1, 2 * ham.dim), 2, axis=-1)
-    spent = np.cumsum(ham.power(z, p) * (orbit.polynomial.steps[:, None] * GAUSS.weights).ravel())
+    z = orbit.polynomial.stages[..., : ham.dim].reshape(-1, ham.dim)
+    spent = np.clip(1 - spending(ham, orbit)[1].ravel() / orbit.action, 0, 1)
     heights = z @ np.linalg.solve(ham.frame @ ham.frame.T, orbit.end)
     turns = np.flatnonzero(np.diff(heights > 0))[::-1]
     swings = np.append(turns, [0, 0, 0])
     last, first = swings[:2] if has_rivals else swings[1:3]
     correlation = 0.0
     if last > first:
-        correlation = math.sqrt(min(spent[first + np.argmax(np.abs(heights[first : last + 1]))] / orbit.action, 1))
+        correlation = math.sqrt(spent[first + np.argmax(np.abs(heights[first : last + 1]))])
     gap = orbit.action * (1 - correlation) / (1 + correlation)
     evidence = "the damping is weak, so a path that just fails to leave has another try on its next swing"
     return Effect(WEAK_DAMPING, evidence, thresholds.SWINGS * tail(gap, eps))
-
-
-def near_target(
-    ham: Hamiltonian, target: ScaledTarget, arrival: Arrival, across: np.ndarray, eps: np.ndarray
-) -> Effect:
-    """Paths that hover about the saddle, with the covariance `across` along the separatrix, may touch the target."""
-    cloud = across + outer(arrival.across, arrival.across)
-    gaps = [math.inf]
-    for clause in target.clauses:
-        if landing := target.project(arrival.z, clause, []):
-            offset = landing[0] - arrival.z
-            gaps.append((offset @ offset) ** 2 / (2 * offset @ cloud @ offset))
-    evidence = f"the target lies within the boundary layer of the saddle at {ham.text(arrival.z)}"
-    return Effect(NEAR_WALL, evidence, tail(min(gaps), eps))
-
-
-def unsure_descent(
-    landscape: Landscape, target: ScaledTarget, orbit: Orbit, descent: np.ndarray, across: np.ndarray, eps: np.ndarray
-) -> Effect:
-    """The noise may turn the descent aside where it passes a saddle, or lead it past the target."""
-    field = landscape.field
-    whiten = np.linalg.inv(field.frame)
-    gaps = [math.inf]
-    for point in landscape.points:
-        nearness = norm((descent - point.z) @ whiten.T) / norm(whiten @ orbit.end)
-        is_pass = (nearness[1:-1] < nearness[:-2]) & (nearness[1:-1] <= nearness[2:]) & (nearness[1:-1] < 0.7)
-        gaps += list(orbit.action * nearness[1:-1][is_pass] ** 2 / 2) if point.unstable else []
-
-    spread = field.covariance + across
-    saddle = min(landscape.saddles, key=lambda saddle: norm(saddle.z - orbit.end))
-    onwards = min((branch.points for branch in saddle.branches), key=lambda points: norm(points - descent[-1]).min())
-    wall = np.nanargmin(np.abs(target.walls.distances(descent[-1])))
-    slope, flow = target.walls.slopes(descent[-1])[wall], field.drift(descent[-1])
-    if target.depth(onwards[-1]) < -thresholds.AT_WALL * norm(onwards[-1]):
-        gaps.append(np.nanmax(target.walls.values(onwards)[:, wall]) ** 2 / (2 * slope @ spread @ slope))
-        along = np.eye(len(flow)) - outer(flow, slope) / (flow @ slope)
-        gaps.append(corner_gap(target, descent[-1], along @ spread @ along.T))
-    evidence = (
-        f"beyond the saddle at {field.text(orbit.end)}, the noise may turn paths back or lead them past the target"
-    )
-    return Effect(UNSURE_DESCENT, evidence, tail(min(gaps), eps))

@@ -45,9 +45,13 @@ class Line:
     """
 
     def __init__(self, ham: Hamiltonian, z: np.ndarray, tangent: np.ndarray, covector: np.ndarray) -> None:
-        self.ham, self.z, self.tangent, self.covector = ham, z, tangent, covector
+        self.ham = ham
+        self.z = z
+        self.tangent = tangent
+        self.covector = covector
         self._direction = ham.jacobian(z) @ tangent
-        self._rest, self._diffusion = ham.drift(z), ham.diffusion(z)
+        self._rest = ham.drift(z)
+        self._diffusion = ham.diffusion(z)
         self._is_well = not z.any()
 
     def sides(self, action: float) -> list[Side]:
@@ -64,10 +68,10 @@ class Line:
             height = np.trapezoid(values[:, 0], radii[: len(z)])
             if not abs(height) < action:
                 break
-        count = int(np.logical_and.accumulate(np.isfinite(values).all(axis=1)).sum())
+        count = max(2, int(np.logical_and.accumulate(np.isfinite(values).all(axis=1)).sum()))
         radii, z, values = radii[:count], z[:count], values[:count]
 
-        positions = resolved_positions(self.ham.system, self.ham.unscaled(z))
+        positions = resolved_positions(self.ham.system, self.ham.unscaled(z)) if np.isfinite(z).all() else np.empty(0)
         if len(positions) > count:
             radii, *guess = (np.interp(positions, np.arange(count), column) for column in (radii, *z.T))
             z, _, values = self._solve(radii, np.column_stack(guess))
@@ -78,7 +82,10 @@ class Line:
         return Side(np.abs(radii), z, slopes * np.sign(radii[-1]), weights, is_lost)
 
     def _solve(self, radii: np.ndarray, z: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The points, their tangents, and the model's terms in columns; those are NaN where Newton's method fails."""
+        """The points, their tangents, and in columns dV/dr, the relative noise and the slope of Ito's factor.
+
+        The columns are NaN where Newton's method fails.
+        """
         ham, dim = self.ham, self.ham.dim
         bordered = np.zeros((len(radii), dim + 1, dim + 1))
         bordered[:, :dim, dim] = -self._direction
@@ -95,10 +102,11 @@ class Line:
             is_open = norm(change[:, :dim]) > 1e-5 * np.abs(radii) * norm(self.tangent)
             if not is_open.any():
                 break
-        forces, tangents, slow = change[:, dim], inverse[:, :dim, dim], inverse[:, dim, :dim]
-        noises = (np.vecdot(slow, apply(ham.diffusion(z), slow)) + 1e-300) / (
-            np.vecdot(slow @ self._diffusion, slow) + 1e-300
-        )
+        forces = change[:, dim]
+        tangents = inverse[:, :dim, dim]
+        slow = inverse[:, dim, :dim]  # the covector that sees no relaxation onto the curve
+        here, at_rest = (np.vecdot(slow, apply(a, slow)) for a in (ham.diffusion(z), self._diffusion))
+        noises = np.where(at_rest > 0, here / at_rest, 1.0)
         values = np.column_stack([forces / noises, noises, np.vecdot(slow, ham.b1(z)) / noises])
         return z, tangents, np.where(is_open[:, None], np.nan, values)
 

@@ -1,6 +1,7 @@
-"""The rate of one channel to second order: the stationary mean of L(chance of leaving * a soft step across the path).
+"""The rate of one channel to second order: the stationary mean of the generator applied to q times a soft step.
 
-That mean is a solution of the backward equation, taken to the infinite past. docs/theory.md derives each piece.
+q is the chance of leaving, and the step lies across the path. The mean is a solution of the backward equation, taken to
+the infinite past. docs/theory.md derives each piece.
 """
 
 import math
@@ -24,7 +25,8 @@ class Rate:
     """The time to a wall, or of the transition over a saddle, and the two legs of the orbit that it came from."""
 
     prefactor: float
-    correction: float
+    computed: float
+    """The correction at this step of the differences."""
     error: float
     """The numerical error of the correction."""
     action: float
@@ -35,6 +37,15 @@ class Rate:
     end: Wall | Arrival
     arriving: Carried
     leaving: Carried
+    extrapolation: float = 0.0
+
+    @property
+    def correction(self) -> float:
+        return self.computed + self.extrapolation
+
+    @property
+    def legs(self) -> tuple[Carried, Carried]:
+        return self.arriving, self.leaving
 
 
 def rate(ham: Hamiltonian, orbit: Orbit, like: Rate | None = None) -> Rate:
@@ -43,32 +54,38 @@ def rate(ham: Hamiltonian, orbit: Orbit, like: Rate | None = None) -> Rate:
     `like` is the rate of a nearby orbit with as many nodes. Its mesh is then used, so that the two differ smoothly.
     """
     if like:
-        old, new = like.nodes, orbit.polynomial.times
-        late, early = (np.interp(part.leg.times, old, new) for part in (like.arriving, like.leaving))
-        return _on_mesh(ham, orbit, _end(ham, orbit, like.spacing), late, early, like.spacing)
+        late, early = (np.interp(each.leg.times, like.nodes, orbit.polynomial.times) for each in like.legs)
+        found = _on_mesh(ham, orbit, _end(ham, orbit, like.spacing), late, early, like.spacing)
+        return replace(found, extrapolation=like.extrapolation)
 
-    spacing = thresholds.SPACING * math.sqrt(orbit.action)
-    end = _end(ham, orbit, spacing)
+    spacings = math.sqrt(orbit.action) * np.array(thresholds.SPACINGS)
+    end = _end(ham, orbit, spacings[0])
     # The soft step lies where much action is spent in long steps, and so on no narrow feature.
     meeting = 1 + int(np.argmax(np.minimum(orbit.costs[:-1], orbit.costs[1:])[: end.last - 1]))
     late = orbit.polynomial.times[[*range(end.last, meeting, -2), meeting]]
     early = orbit.polynomial.times[[*range(meeting, 0, -2), 0]]
-    previous = math.nan
-    for attempt in range(thresholds.REFINEMENTS):
-        found = _on_mesh(ham, orbit, end, late, early, spacing)
+    previous = None
+    for spacing in spacings:
+        found = _extrapolated(_on_mesh(ham, orbit, end, late, early, spacing), previous)
         tolerance = thresholds.QUADRATURE * (abs(found.correction) + 1 / orbit.action)
-        if (found.arriving.size + found.leaving.size) * orbit.action > thresholds.CANCELLATION:
-            # The differences' error falls 25-fold with each attempt. Once rounding may show, the whole change counts.
-            change = abs(found.correction - previous) / (8 if attempt < 3 else 1)
-            found = replace(found, error=found.error + change)
-            spacing /= 5 if attempt < 3 else 1.5
         if found.error < tolerance:
             return found
-        late, early = (part.finer(tolerance / 10) for part in (found.arriving, found.leaving))
-        previous = found.correction
+        late, early = (each.finer(tolerance / 10) for each in found.legs)
+        previous = found
     if not found.error < thresholds.ACCEPTED * tolerance:
         raise Unresolved
     return found
+
+
+def _extrapolated(found: Rate, previous: Rate | None) -> Rate:
+    """Where large terms cancel, as on a sharp bend, the differences' error shows. It goes as their step squared."""
+    if sum(each.size for each in found.legs) * found.action < thresholds.CANCELLATION:
+        return found
+    if previous is None:
+        return replace(found, error=math.inf)
+    step = (found.computed - previous.computed) / ((previous.spacing / found.spacing) ** 2 - 1)
+    change = found.computed + step - previous.correction if previous.extrapolation else step
+    return replace(found, extrapolation=step, error=found.error + abs(change))
 
 
 def _end(ham: Hamiltonian, orbit: Orbit, spacing: float) -> Wall | Arrival:
@@ -97,7 +114,8 @@ def _on_mesh(
     if isinstance(end, Wall):
         known, excess = end.derivatives(last_covariance, spacing)
         arriving = carried(ham, late_leg, late_covariances, known, spacing)
-        known, factor = arriving.earliest, math.sqrt(2 * math.pi)
+        known = arriving.earliest
+        factor = math.sqrt(2 * math.pi)
     else:
         arriving = carried(ham, late_leg, late_covariances, end.derivatives, spacing)
         known, excess = saddle.logarithm(arrival_point, own_hessian, covariance, arriving.earliest)
@@ -110,7 +128,7 @@ def _on_mesh(
         raise Unresolved
     return Rate(
         prefactor=float(factor * np.exp(-leaving.earliest.shift)),
-        correction=correction,
+        computed=correction,
         error=float(arriving.errors.sum() + leaving.errors.sum()),
         action=orbit.action,
         nodes=orbit.polynomial.times,

@@ -46,13 +46,19 @@ class Arrival:
         self.derivatives = Derivatives(third, float(shift), slope)
 
 
+def spending(ham: Hamiltonian, orbit: Orbit) -> tuple[np.ndarray, np.ndarray]:
+    """At each stage, the action spent in unit time, and the action from there to the orbit's last node."""
+    powers = ham.power(*np.split(orbit.polynomial.stages, 2, axis=-1))
+    later = np.cumsum([0.0, *orbit.costs[:0:-1]])[::-1]
+    return powers, later[:, None] + orbit.polynomial.steps[:, None] * powers @ (GAUSS.weights - GAUSS.matrix).T
+
+
 def _approach(ham: Hamiltonian, orbit: Orbit, rate: float) -> tuple[int, Callable[[np.ndarray], Points]]:
     polynomial = orbit.polynomial
     z, p = np.split(polynomial.stages, 2, axis=-1)
-    power = ham.power(z, p)
-    later = np.cumsum([0.0, *orbit.costs[:0:-1]])[::-1] + power[-1, -1] / (2 * rate)
-    last = int(np.sum(later > _LAST_ACTION * orbit.action))
-    remaining = later[:, None] + polynomial.steps[:, None] * power @ (GAUSS.weights - GAUSS.matrix).T
+    _, remaining = spending(ham, orbit)
+    remaining += ham.power(*np.split(polynomial.nodes[-1], 2)) / (2 * rate)
+    last = int(np.sum(remaining[:, -1] > _LAST_ACTION * orbit.action))
     if not (remaining[:last] > 0).all():
         raise Unresolved
     s = np.sqrt(2 * remaining[:last, :, None])

@@ -22,6 +22,8 @@ _CHANCE = math.sqrt(2 / math.pi)
 """The relative change of the chance of crossing, for f = sqrt(eps)."""
 _MEAN_DISTANCE = math.sqrt(math.pi / 2)
 """The mean of |f0| / sqrt(eps) on the path, at the moment of exit."""
+_MEAN_MARGIN, _SQUARE_MARGIN = 1e-4, 0.1
+"""How far a ratio of rates is kept from 1. Poles cancel there: exactly in the mean, and nearly in the square."""
 
 
 @dataclass(frozen=True)
@@ -75,12 +77,12 @@ class _ExitPoint:
 
     def offset(self, *, from_path: bool) -> np.ndarray:
         """The mean over sqrt(eps), measured from the saddle or from the path's own mean place at the moment of exit."""
-        ratios, lean = self._lean(1e-4)
+        ratios, lean = self._lean(_MEAN_MARGIN)
         return lean * (from_path * _MEAN_DISTANCE - _gain(ratios))
 
     def moments(self) -> tuple[np.ndarray, np.ndarray]:
         """The mean over sqrt(eps) and the mean square over eps, at each eps."""
-        ratios, lean = self._lean(0.1)
+        ratios, lean = self._lean(_SQUARE_MARGIN)
         sliding = (self.places @ self._duals.T + np.outer(self.distances, lean)) * self.is_slow
         mean = self.weights @ sliding / self._root - lean * _gain(ratios)
         sums = np.add.outer(ratios, ratios)
@@ -93,7 +95,7 @@ def wall_terms(ham: Hamiltonian, target: ScaledTarget, rate: Rate) -> WallTerms:
     eps = rate.action / LEVELS
     arrival = rate.end
     assert isinstance(arrival, Arrival)
-    f, size = arrival.derivatives, math.sqrt(rate.action)
+    f = arrival.derivatives
     first = np.full(eps.shape, _CHANCE * f.shift)
     if ham.dim == 1:
         return WallTerms(first, np.zeros_like(eps), np.zeros_like(eps))
@@ -116,14 +118,15 @@ def wall_terms(ham: Hamiltonian, target: ScaledTarget, rate: Rate) -> WallTerms:
     touching = _CHANCE * inner(bend, square).real / 2
     bent = _CHANCE * inner(np.abs(bend), np.abs(square)) / 2
     twisted = _CHANCE * np.abs(np.sum(square.reshape(len(eps), -1) @ twist.reshape(-1, ham.dim - 1) * mean, axis=1))
-    unknown = bent * (thresholds.TOUCHING / size + bent) + twisted
+    unknown = bent * (thresholds.TOUCHING / math.sqrt(rate.action) + bent) + twisted
     only_touches = effective(unknown) * rate.action > thresholds.SAME_SURFACE
     return WallTerms(first + touching, second, doubt + unknown, only_touches)
 
 
 def _varies_along_separatrix(rate: Rate, arrival: Arrival, point: _ExitPoint) -> bool:
     """Whether f1 changes along the slow modes. If it vanishes at the saddle with its slope, a symmetry keeps it 0."""
-    f, least = arrival.derivatives, thresholds.SAME_SURFACE / rate.action
+    f = arrival.derivatives
+    least = thresholds.SAME_SURFACE / rate.action
     if np.abs(f.slope @ point.modes[:, point.is_slow]).max() > least:
         return True
     slopes, gradients = rate.arriving.slopes, rate.arriving.leg.points.gradient

@@ -13,9 +13,9 @@ from scipy.sparse.linalg import LinearOperator, gmres
 
 from ldp.asymptotics.collocation import GAUSS
 
-TO_START, TO_END = GAUSS.basis(np.array([0.0, 1.0]))
-_SLOPES = 2 * legendre.legval(2 * GAUSS.points - 1, legendre.legder(GAUSS.to_legendre)).T
-_RULE = np.linalg.solve(GAUSS.weights[:, None] * _SLOPES + np.outer(TO_START, TO_START), np.diag(GAUSS.weights))
+_TO_START, TO_END = GAUSS.basis(np.array([0.0, 1.0]))
+_SLOPES = 2 * legendre.legvander(2 * GAUSS.points - 1, GAUSS.stages - 2) @ legendre.legder(GAUSS.to_legendre)
+_RULE = np.linalg.solve(np.diag(GAUSS.weights) @ _SLOPES + np.outer(_TO_START, _TO_START), np.diag(GAUSS.weights))
 """The stages are the start plus the step times this matrix times the slopes at the stages."""
 _RULE_RATES, _RULE_MODES = np.linalg.eig(_RULE)
 _RULE_DUALS = np.linalg.inv(_RULE_MODES)

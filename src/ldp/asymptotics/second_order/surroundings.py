@@ -10,6 +10,7 @@ from ldp.asymptotics.second_order import thresholds
 from ldp.asymptotics.second_order.equation import outer
 from ldp.asymptotics.second_order.expansion import BESIDE_PATH, NEAR_BOUND, NEAR_WALL, Effect
 from ldp.asymptotics.second_order.rate import Rate
+from ldp.landscape.points import norm
 
 _STAGES = [1, 4]
 """Two stages of each step are enough for an error."""
@@ -17,68 +18,73 @@ _RADII = 1.3 * 2.0 ** (np.arange(-14, 1) / 2)
 """As parts of the distance at which the action across the path would equal the barrier."""
 
 
-def tail(gap: float, eps: np.ndarray) -> np.ndarray:
+def tail(gap: float | np.ndarray, eps: np.ndarray) -> np.ndarray:
     """The chance that a Gaussian strays, to either side, as far as costs the action `gap`."""
     return erfc(np.sqrt(gap / eps))
 
 
+def energy(ham: Hamiltonian, z: np.ndarray, p: np.ndarray) -> np.ndarray:
+    return np.vecdot(ham.drift(z), p) + ham.power(z, p)
+
+
+def conditioned(covariances: np.ndarray, p: np.ndarray) -> np.ndarray:
+    """The covariances across the path: of the points that have spent as much action as it has."""
+    reach = apply(covariances, p)
+    return covariances - outer(reach, reach) / (np.vecdot(reach, p)[..., None, None] + 1e-300)
+
+
 class Tube:
-    """Points of the path from its end backwards, with the covariance of the paths about them at equal action."""
+    """Both legs together, from the end backwards: the orbit, and the spread of the paths about it."""
 
-    def __init__(self, ham: Hamiltonian, rate: Rate) -> None:
-        self.ham, self.action = ham, rate.action
-        parts = []
-        for carried in (rate.arriving, rate.leaving):
-            leg, points = carried.leg, carried.leg.points
-            durations = np.broadcast_to(leg.steps[:, None] / len(_STAGES), points.s.shape)
-            arrays = points.z, points.momentum, points.log_hessian(leg.hessians), carried.covariances, durations
-            parts.append([np.concatenate(array[:, _STAGES]) for array in arrays])
-        self.z, self.p, self.hessians, covariances, self.durations = map(np.concatenate, zip(*parts, strict=True))
-        reach = apply(covariances, self.p)
-        self.covariances = covariances - outer(reach, reach) / (np.vecdot(reach, self.p)[:, None, None] + 1e-300)
+    def __init__(self, rate: Rate) -> None:
+        legs = rate.arriving.leg, rate.leaving.leg
+        self.action = rate.action
+        self.durations = np.concatenate([leg.durations for leg in legs])
+        self.z = np.concatenate([leg.points.z for leg in legs])
+        self.p = np.concatenate([leg.points.momentum for leg in legs])
+        self.hessians = np.concatenate([leg.points.log_hessian(leg.hessians) for leg in legs])
+        self.feedback = np.concatenate([leg.feedback for leg in legs])
+        self.covariances = np.concatenate([rate.arriving.covariances, rate.leaving.covariances])
+        self.across = conditioned(self.covariances, self.p)
 
-    def probes(self, eps: np.ndarray) -> tuple[Effect, float]:
-        """What h has across the path beyond its Taylor polynomial of degree 4, which is all that the correction sees.
 
-        With it comes the square of that polynomial's cubic term, summed along the path, as a coefficient of eps.
-        """
-        variances, axes = np.linalg.eigh(self.covariances)
-        offsets = (axes * np.sqrt(np.maximum(variances, 0))[:, None]).mT[:, 1:]
-        radii = math.sqrt(2 * self.action) * _RADII
-        centre = self._energy(0 * offsets[:, :1])
-        ahead, behind = (np.array([self._energy(sign * r * offsets) - centre for r in radii]) for sign in (1, -1))
-        even = (ahead + behind) / (2 * radii[:, None, None] ** 2)
-        odd = (ahead - behind) / (2 * radii[:, None, None])
-        span = radii[1] ** 2 - radii[0] ** 2
-        quartic = (even[1] - even[0]) / span
-        cubic = (odd[1] - odd[0]) / span
-        beyond = (even - even[0] - np.multiply.outer(radii**2 - radii[0] ** 2, quartic)) * radii[:, None, None] ** 2
+def beside_path(ham: Hamiltonian, tube: Tube, eps: np.ndarray) -> Effect:
+    """What h has across the path beyond its Taylor polynomial of degree 4, which is all that the correction sees."""
+    z, p, hessians, across = (part[:, _STAGES] for part in (tube.z, tube.p, tube.hessians, tube.across))
+    variances, axes = np.linalg.eigh(across)
+    offsets = (axes * np.sqrt(np.maximum(variances, 0))[..., None, :]).mT[..., 1:, :]
+    pushes = offsets @ hessians
+    radii = math.sqrt(2 * tube.action) * _RADII
 
-        is_out = [self._is_out(r * offsets) | self._is_out(-r * offsets) for r in radii]
-        actions = np.where(is_out, 0.0, np.abs(beyond)).sum(axis=-1) @ self.durations
-        changes = np.fmin(actions / eps[:, None], thresholds.SATURATION)
-        chances = math.log(2) * radii * np.exp(-(radii**2) / (2 * eps[:, None])) / np.sqrt(2 * math.pi * eps[:, None])
-        evidence = "the drift or the noise beside the path is too far from its Taylor series"
-        effect = Effect(BESIDE_PATH, evidence, np.vecdot(chances, changes))
-        return effect, float(np.sum((self.durations @ np.abs(cubic)) ** 2))
+    def probe(radius: float) -> tuple[np.ndarray, np.ndarray]:
+        places = z[..., None, :] + radius * offsets
+        return energy(ham, places, p[..., None, :] + radius * pushes), norm(ham.excess(places)) > 0
 
-    def _energy(self, offsets: np.ndarray) -> np.ndarray:
-        z, p = self.z[:, None] + offsets, self.p[:, None] + offsets @ self.hessians
-        return np.vecdot(self.ham.drift(z), p) + self.ham.power(z, p)
+    (ahead, is_out_ahead), (behind, is_out_behind) = (zip(*map(probe, sign * radii), strict=True) for sign in (1, -1))
+    squares = radii[:, None, None, None] ** 2
+    curvatures = (np.add(ahead, behind) / 2 - probe(0.0)[0]) / squares
+    quartic = (curvatures[1] - curvatures[0]) / (squares[1] - squares[0])
+    beyond = (curvatures - curvatures[0] - quartic * (squares - squares[0])) * squares
+    beyond[np.logical_or(is_out_ahead, is_out_behind)] = 0.0
 
-    def _is_out(self, offsets: np.ndarray) -> np.ndarray:
-        return self.ham.excess(self.z[:, None] + offsets).any(axis=-1)
+    actions = np.abs(beyond).sum(axis=-1).mean(axis=-1) @ tube.durations.sum(axis=1)
+    changes = np.fmin(thresholds.EXCURSIONS * actions / eps[:, None], thresholds.SATURATION)
+    chances = math.log(2) * radii * np.exp(-(radii**2) / (2 * eps[:, None])) / np.sqrt(2 * math.pi * eps[:, None])
+    evidence = "the drift or the noise beside the path is too far from its Taylor series"
+    return Effect(BESIDE_PATH, evidence, np.vecdot(chances, changes))
 
-    def bounds(self, eps: np.ndarray) -> Effect:
-        distances = np.abs(self.z - self.ham.bounds[:, None]).min(axis=0)
-        variances = np.maximum(np.diagonal(self.covariances, axis1=1, axis2=2), 1e-300)
-        gap = np.min(distances**2 / (2 * variances))
-        return Effect(NEAR_BOUND, "the noise carries paths to a reflecting bound", tail(gap, eps))
 
-    def corners(self, target: ScaledTarget, z: np.ndarray, eps: np.ndarray) -> Effect:
-        """The exit points spread about `z`, and may reach the end of its wall, or another part of the target."""
-        gap = corner_gap(target, z, self.covariances[0])
-        return Effect(NEAR_WALL, f"the target has a corner near {self.ham.text(z)}", tail(gap, eps))
+def near_bound(ham: Hamiltonian, tube: Tube, eps: np.ndarray) -> Effect:
+    distances = np.minimum(tube.z - ham.bounds[0], ham.bounds[1] - tube.z)
+    variances = np.maximum(np.diagonal(tube.across, axis1=-2, axis2=-1), 1e-300)
+    gap = np.min(distances**2 / (2 * variances))
+    return Effect(NEAR_BOUND, "the noise carries paths to a reflecting bound", tail(gap, eps))
+
+
+def near_corner(ham: Hamiltonian, target: ScaledTarget, tube: Tube, end: np.ndarray, eps: np.ndarray) -> Effect:
+    """The exit points spread about the path's `end`, and may reach the edge of its wall, or more of the target."""
+    gap = corner_gap(target, end, tube.across[0, 0])
+    return Effect(NEAR_WALL, f"the target has a corner near {ham.text(end)}", tail(gap, eps))
 
 
 def corner_gap(target: ScaledTarget, z: np.ndarray, covariance: np.ndarray) -> float:

@@ -15,17 +15,17 @@ NEGLIGIBLE = 1e-3
 MOST_VARIABLES = 64
 """The next term takes a time that grows as dim^4 and memory as dim^3: about 15 s and 0.5 GB at this size."""
 
-SPACING = 3e-4
-"""The step of differences, over the square root of the barrier. Rounding and truncation are then both below 1e-7."""
+SPACINGS = (3e-4, 1e-4, 3e-5, 1.5e-5)
+"""The step of differences over the square root of the barrier, on each mesh that is tried.
+
+At the first, rounding and truncation are both below 1e-7 in a smooth model. Below the last, rounding takes over.
+"""
 
 CANCELLATION = 150.0
 """If the correction's terms add up to this many times 1 / barrier in size, finer differences must confirm it."""
 
 QUADRATURE = 3e-3
 """The estimated error allowed in the correction, over its size plus 1 / barrier. The true error is far smaller."""
-
-REFINEMENTS = 5
-"""The most meshes tried."""
 
 ACCEPTED = 10.0
 """The last mesh may miss the tolerance by this factor. Its error is added to that of the time."""
@@ -48,11 +48,14 @@ RIM = 0.7
 BOTTLENECK = 2.0
 """A stretch of the path counts as a bottleneck where it holds this many times the weight that a parabola would."""
 
-SATURATION = 2.0
+EXCURSIONS = 1.5
+"""Paths also stray briefly, which probes held aside all the way miss. A kink beside a path showed this ratio."""
+
+SATURATION = 3.0
 """The largest relative change of the rate that is ascribed to the paths which stray to some distance."""
 
 START_FACTOR, START_ACTION = 2.0, 0.9
-"""The chance of leaving at once is this factor times exp(-this part of the action / eps), as that action is rough."""
+"""The chance of leaving at once is raised by this factor, and its action, which is rough, is cut to this part."""
 
 SWINGS = 1.5
 """The effect of all earlier swings, over that of the last alone, where it is a few per cent."""
@@ -63,12 +66,21 @@ AT_WALL = 1e-3
 PLAIN_TERMS = 3.0
 """The coefficient of (eps / barrier)^2 that is allowed for in any system. The double well has 0.5."""
 
-LIGHT_TAILS, HEAVY_TAILS = 4.0, 10.0
+LIGHT_TAILS, HEAVY_TAILS = 2.5, 10.0
 """The next coefficient, over the square of the part of the correction that comes from across the path.
 
 That part is positive where the paths are more tightly bunched than a Gaussian, and negative where they are less. A
-quartic term alone gives 5.8 and a cubic one 7.7; random drifts gave up to 3 and 11.
+quartic term alone gives 5.8 and a cubic one 7.7; random drifts gave up to 2 and 14.
 """
 
-SKEW = 30.0
-"""The next coefficient for each unit of squared skewness across the path, up to 1: a quartic term may hide it."""
+SKEW = 3.0
+"""The next coefficient for each unit of squared skewness across the path, which a quartic term may hide."""
+
+MOST_SURE_SKEW, MOST_DOUBTFUL_SKEW = 60.0, 6.0
+"""The most that is allowed for a skewness that two kinds of section show, and for one that only one of them shows."""
+
+SETTLED = 0.1
+"""Within this part of its way from a fixed point, a path is among the fluctuations, and its time there is no delay."""
+
+CLOSE_PASS = 0.7
+"""A descent passes a saddle if it comes nearer than this part of the exit's distance from the attractor."""

@@ -19,7 +19,9 @@ class Wall:
     """The wall's function g is scaled so that its gradient is the momentum p. Then f0 = g (1 + m), with m(0) = 0."""
 
     def __init__(self, ham: Hamiltonian, orbit: Orbit, ending: OnWall) -> None:
-        self._ham, self._ending, self._scale = ham, ending, orbit.spare
+        self._ham = ham
+        self._ending = ending
+        self._scale = orbit.spare
         self.last = len(orbit.costs)
         self.locate = partial(Points.of, orbit)
         z, p = np.split(orbit.polynomial.nodes[-1], 2)
