@@ -33,7 +33,7 @@ def continued_paths(
 
     Their fixed points are continued too, and added to the landscape.
     """
-    polygons = []
+    polygons: list[Polygon | None] = []
     for neighbour in neighbours:
         if len(others := neighbour["fixed_points"].values[1:]):
             landscape.add(ham.scaled(others))

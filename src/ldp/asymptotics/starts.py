@@ -92,7 +92,7 @@ def hop(minima: Sequence[Polygon], random: np.random.Generator) -> Start | None:
     That difference has the scale of the ruggedness, so the start lies in a neighbouring valley.
     """
     base = minima[min(random.geometric(0.3), len(minima)) - 1]
-    one = minima[random.integers(len(minima))]
+    one = minima[int(random.integers(len(minima)))]
     nearest_first = sorted(minima, key=lambda polygon: np.linalg.norm(polygon.signature - one.signature))
     other = nearest_first[min(random.geometric(0.4), len(minima) - 1)]
     nodes = _evenly(base) + random.choice([-1, 1]) * (_evenly(one) - _evenly(other))
