@@ -53,7 +53,10 @@ def _nested(code: CodeType) -> Iterator[CodeType]:
 
 @cache
 def _function_print(function: FunctionType) -> str:
-    """The instructions, and every value that they read from outside. Comments and docstrings do not count."""
+    """The instructions, and every value that they read from outside. Comments and docstrings do not count.
+
+    A module counts by its name alone, so kernels import what they use of this package by name.
+    """
     parts: list[object] = [fingerprint(cell.cell_contents) for cell in function.__closure__ or ()]
     for code in _nested(function.__code__):
         constants = [None if c is function.__doc__ or isinstance(c, CodeType) else c for c in code.co_consts]

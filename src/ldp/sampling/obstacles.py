@@ -15,6 +15,8 @@ from ldp.model.features import Feature, narrow_features
 from ldp.model.system import System
 from ldp.sampling import thresholds
 
+FLANKS = (-2, -1, -0.5, 0.5, 1, 2)
+
 
 class Obstacle(NamedTuple):
     """It lies where each of the `coordinates` is within `extent` of zero. They change by 1 over its `width`."""
@@ -34,12 +36,13 @@ class Obstacle(NamedTuple):
 
 
 def _longest_step(system: System, eps: float, feature: Feature) -> float:
-    """Neither the noise nor the feature's own drift may carry a walker through it."""
-    flanks = feature.project(feature.points, 1.0) if np.isfinite(feature.extent) else feature.points
-    points = np.vstack([feature.points, flanks])
+    """Neither the noise nor the drift, on the feature or its flanks, may carry a walker through it."""
+    offsets = feature.offsets(feature.points)[:, 0]
+    middle = 0.0 if np.isfinite(feature.extent) else float(offsets[0])
+    points = np.vstack([feature.points, *(feature.project(feature.points[:1], middle + z) for z in FLANKS)])
     slopes = feature.slopes(points)
     by_noise = eps * np.sum((slopes @ system.noise(points)) ** 2, axis=-1) / thresholds.FEATURE_SPREAD**2
-    by_drift = np.abs(slopes) @ feature.height / thresholds.FEATURE_FLOW
+    by_drift = np.abs(np.vecdot(slopes, system.drift(points)[:, None])) / thresholds.FEATURE_FLOW
     return 1 / float(np.fmax.reduce(np.fmax(by_noise, by_drift), axis=None, initial=1e-300))
 
 

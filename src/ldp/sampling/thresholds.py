@@ -39,8 +39,8 @@ FAINT = 1e-3
 FEATURE_SPREAD = 1.0
 """The most widths of a narrow feature that the noise of one step may span. The check of the step does the rest."""
 
-FEATURE_FLOW = 0.35
-"""The most widths that the feature's own drift may move a walker in one step. In a Gaussian well, this is STABLE."""
+FEATURE_FLOW = 0.5
+"""The most widths that the drift may move a walker in one step. In a Gaussian well, this is about STABLE."""
 
 LONGEST_KICK = 7
 """The standard deviations that the noise of a step can reach."""

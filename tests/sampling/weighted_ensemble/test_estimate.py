@@ -93,9 +93,10 @@ def test_a_narrow_well_that_is_seldom_entered_rules_the_mean():
     assert result.wells[1, 0] == pytest.approx(-2, abs=0.1) and result.well_share[1] > 0.99
 
 
-def test_a_well_too_deep_for_any_weight_is_named():
+@pytest.mark.parametrize("eps", [0.01, 0.007])
+def test_a_well_too_deep_for_the_budget_or_for_any_weight_is_named(eps):
     system = System(variables="x", potential="x^2/2 + 5*x^3/12 + x^4/16", attractor=0)
-    result = estimate(system, Target(system, "x >= 0.1"), 0.007)
+    result = estimate(system, Target(system, "x >= 0.1"), eps)
     assert result.cause == "side_well" and result.cause_point.item() == pytest.approx(-4)
 
 

@@ -65,6 +65,11 @@ class Exploration:
         way_in = self.height - math.log(max(well.expected.chance, LIGHTEST))
         if max(way_in, way_out) > DEEPEST:
             raise self._unreached(well, "the weights of walkers that enter and leave it would underflow")
+        steps = thresholds.SIDE_WELL_COST * (way_out / self.problem.options.rel_error) ** 2
+        if steps > self.problem.left:
+            raise self._unreached(
+                well, f"it is {way_out:.0f} eps deep, which takes a `budget` of over {steps:.0e} steps"
+            )
         self.floor = min(self.floor, math.exp(-max(way_in, way_out) - thresholds.FIRST_MARGIN))
         if narrow := unresolved_feature(self.problem.system, self.problem.eps, self.step, well.centre):
             self.problem.narrow = narrow.finding
@@ -108,14 +113,14 @@ class Exploration:
                 calm_rounds = 0
         if not self.height:  # the first step was made for a barrier of 10 eps at most
             self.step *= math.sqrt(11 / (1 + max(self._depth, 10)))
-        return self._next_run(NARROW_REACH)
+        return self._next_run(NARROW_REACH, longest_step=run.stepper.dt)  # a longer one might lose walkers
 
-    def _next_run(self, reach: float) -> Run:
+    def _next_run(self, reach: float, longest_step: float = math.inf) -> Run:
         population = self.population
         bins = self.problem.automatic_bins(population.wells, population.sample, self.floor, reach)
         if len(bins.colour) > thresholds.MOST_AUTOMATIC_BINS:
             raise Refusal(Finding(TOO_MANY_BINS, f"the ways in and out of the wells need over {len(bins.colour)} bins"))
-        dt = min(self.step, self.interval) / 2
+        dt = min(self.step / 2, self.interval / 2, longest_step)
         return self.problem.pilot_run(f"explore{self.rounds}", dt, self.interval, bins, self.floor, population.walkers)
 
     def _require_hope(self, seen: Round) -> None:
