@@ -115,7 +115,7 @@ class Attractors:
             return Place("undefined", last)
 
         tail = points[-(len(points) // 3 + 1) :]
-        extent = norm(np.ptp(tail, axis=0))
+        extent = float(norm(np.ptp(tail, axis=0)))
         circles = trajectory.fate == "cycle" and extent > _SAME_REST * norm(last)
         shrinks = circles and norm(np.ptp(tail[-len(tail) // 3 :], axis=0)) < 0.8 * extent
         if shrinks and norm(tail.mean(axis=0)) < extent / 2:

@@ -66,7 +66,7 @@ def climb(ham: Hamiltonian, target: ScaledTarget, narrows: Narrows, link: Link) 
         return _of_polygon(ham, polygon, thresholds.RELAXED_ERROR)
     nodes = at(polygon.nodes, positions)
     profile = projected(ham, nodes, polygon.momenta[positions[:-1].astype(int)])
-    return Climb(replace(profile, error=thresholds.RELAXED_ERROR * profile.action), nodes)
+    return Climb(replace(profile, error=thresholds.RELAXED_ERROR * profile.action), nodes, polygon.momenta[0])
 
 
 def _of_polygon(ham: Hamiltonian, polygon: Polygon, rel_error: float) -> Climb:
@@ -100,7 +100,7 @@ def evenly(nodes: np.ndarray, count: int = _COARSE) -> np.ndarray:
     return resampled(nodes, arclength(nodes), count)
 
 
-def across(ham: Hamiltonian, link: Link, found: Climb) -> tuple[float, Profile]:
+def across(ham: Hamiltonian, narrows: Narrows, link: Link, found: Climb) -> tuple[float, Profile]:
     """The log of the density where a climb begins, and its profile with the change in the width of the valley.
 
     With them each well has its Gaussian mass, and the rate over a saddle is that of Eyring and Kramers.
@@ -109,7 +109,7 @@ def across(ham: Hamiltonian, link: Link, found: Climb) -> tuple[float, Profile]:
     profile = found.profile
     if ham.dim == 1 or well.jacobian is None:
         return 0.0, profile
-    rate = np.fmax(_first_rate(ham, well, found), -np.linalg.eigvals(well.jacobian).real.max() / 2)
+    rate = np.fmax(_first_rate(ham, narrows, well, found), -np.linalg.eigvals(well.jacobian).real.max() / 2)
     if link.crest == "saddle" and profile.action > 0:
         rates = np.linalg.eigvals(ham.jacobian(link.ascent[-1]))
         transverse = np.log(np.abs(np.delete(rates, np.argmax(rates.real)))).sum()
@@ -129,10 +129,12 @@ def _sweeps(ham: Hamiltonian, nodes: np.ndarray) -> np.ndarray:
     return np.sqrt(np.vecdot(b, matvec(metric, b)) * np.vecdot(sides, matvec(metric, sides)))
 
 
-def _first_rate(ham: Hamiltonian, well: Place, found: Climb) -> float:
+def _first_rate(ham: Hamiltonian, narrows: Narrows, well: Place, found: Climb) -> float:
     """The rate of relaxation at the foot of a climb, where the action is that times the length squared."""
     if (covector := found.covector) is not None:
         a = ham.diffusion(well.z)
+        if narrows.holds(well.z):  # the path leaves across the feature, even if the covector is a little off
+            return float(-covector @ ham.jacobian(well.z) @ a @ covector / (covector @ a @ covector))
         covariance = lyapunov(well.jacobian, a) if well.jacobian is not None and well.z.any() else ham.covariance
         return float(covector @ a @ covector / (2 * covector @ covariance @ covector))
     distances = np.cumsum(found.profile.lengths)

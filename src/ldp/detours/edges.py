@@ -92,10 +92,10 @@ def _from_start(graph: Graph, start: Place, link: Link) -> Link | None:
 
 def _edge(graph: Graph, link: Link) -> Edge:
     found = graph.climb(link)
-    log_density, profile = across(graph.ham, link, found)
+    log_density, profile = across(graph.ham, graph.survey.narrows, link, found)
     has_come_down = link.crest == "ridge" and graph.ham.dim == 1  # on a line, a climb's profile has its sign
     if link.back and link.end and not link.end.is_end and not has_come_down:
-        _, other_side = across(graph.ham, link.back, graph.climb(link.back))
+        _, other_side = across(graph.ham, graph.survey.narrows, link.back, graph.climb(link.back))
         profile = profile.then(other_side.reversed())
     elif link.descent is not None:
         profile = profile.then(_downhill(graph, link.descent, link.normal))

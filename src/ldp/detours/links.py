@@ -95,21 +95,19 @@ def open_links(survey: Survey, well: Place, known: list[Link]) -> list[Link]:
     They give the well the rest of its mass, and lead to plateaus and to the end of the model's domain.
     """
     rays = survey.rays[well]
-    candidates = np.flatnonzero(~rays.meets_target & ~rays.turns.any(axis=1))
-    ends = rays.nodes[np.arange(len(rays.counts)), rays.counts - 1]
-    candidates = candidates[norm(ends[candidates] - well.z) > 0]
+    firsts = rays.nodes[:, 1] - well.z
+    is_open = ~rays.meets_target & ~rays.turns.any(axis=1) & firsts.any(axis=1)
     found: list[Link] = []
-    if len(candidates) and len(known) == 1:
-        outwards = known[0].ascent[len(known[0].ascent) // 2] - well.z
-        opposite = candidates[np.argmin(np.round(rays.normals[candidates] @ outwards / norm(outwards), 6))]
-        if rays.normals[opposite] @ outwards < 0:
+    if is_open.any() and len(known) == 1:
+        outwards = evenly(known[0].ascent)[4] - well.z
+        alignments = np.round(rays.normals @ outwards / norm(outwards), 6)
+        opposite = int(np.argmin(np.where(is_open, alignments, np.inf)))
+        if alignments[opposite] < 0:
             found.append(_open_link(survey, well, rays, opposite))
-            candidates = candidates[rays.normals[candidates] @ (rays.nodes[opposite, 1] - well.z) <= 0]
-    candidates = [
-        k for k in candidates if not any(link.normal @ rays.nodes[k, 1] > link.normal @ well.z for link in known)
-    ]
-    if len(candidates):
-        least = min(candidates, key=lambda k: rays.actions[k, -1])
+    for link in known + found:
+        is_open &= firsts @ link.normal <= 0
+    if is_open.any():
+        least = int(np.argmin(np.where(is_open, np.nan_to_num(rays.actions[:, -1]), np.inf)))
         link = _open_link(survey, well, rays, least)
         if survey.ham.dim == 1 or _is_soft(rays, least) or not link.is_endless:
             found.append(link)

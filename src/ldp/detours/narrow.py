@@ -21,14 +21,19 @@ class Narrows:
         self.ham = ham
         located = [pair for pair in narrow_sheets(ham.system, reach * ham.scales) if np.isfinite(pair[0].extent)]
         self.sheets = sorted(located, key=lambda pair: self._width(*pair))[:_MOST_SHEETS]
-        self._needs_nodes = any(
-            self._width(sheet, points) < _RESOLVED * max(reach, norm(ham.scaled(points[0])))
+        self._fine = [
+            sheet
             for sheet, points in self.sheets
-        )
+            if self._width(sheet, points) < _RESOLVED * max(reach, float(norm(ham.scaled(points[0]))))
+        ]
 
     def _width(self, sheet: Sheet, points: np.ndarray) -> float:
         """In scaled variables."""
         return float(1 / np.nan_to_num(norm(sheet.slopes(points) * self.ham.scales)).max())
+
+    def holds(self, z: np.ndarray) -> bool:
+        """Whether `z` lies in a feature that trajectories and polygons would not resolve."""
+        return any(np.abs(sheet.offsets(self.ham.unscaled(z))).max() < sheet.extent for sheet in self._fine)
 
     def probes(self) -> np.ndarray:
         """Points in each feature and on its flanks, from which the flow falls into any well that it makes."""
@@ -42,7 +47,7 @@ class Narrows:
 
     def positions(self, nodes: np.ndarray) -> np.ndarray:
         """Each node's index, and the fractional ones that resolve the features between them."""
-        if not self._needs_nodes or len(nodes) < 2:
+        if not self._fine or len(nodes) < 2:
             return np.arange(float(len(nodes)))
         return resolved_positions(self.ham.system, self.ham.unscaled(nodes))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -16,6 +17,8 @@ from ldp.model.arrays import matvec
 _PER_DECADE = 40
 _FLAT = 1e-9
 """A pull below this part of that at the first node is rounding error on a plateau."""
+_OVERESTIMATE = 1e4
+"""A straight ray across a stiff, curved valley may cost this many times the least action."""
 _FARTHEST = 1e4
 """Rays end this many times further out than the paths that one in 1e15 takes in a parabolic well."""
 
@@ -38,7 +41,7 @@ class Rays:
     def usable(self) -> np.ndarray:
         return np.arange(self.nodes.shape[1]) < self.counts[:, None]
 
-    @property
+    @cached_property
     def actions(self) -> np.ndarray:
         """Roughly the action up to each node, from the drift and the motion along the normal."""
         return np.cumsum(np.maximum(self._rises(), 0), axis=1)
@@ -48,7 +51,7 @@ class Rays:
         advance = np.vecdot(np.diff(self.nodes, axis=1, prepend=self.nodes[:, :1]), self.normals[:, None])
         return np.where(self.usable, against * np.abs(advance), 0)
 
-    @property
+    @cached_property
     def turns(self) -> np.ndarray:
         """Marks each node that is followed by a change of sign."""
         inwards = self.pulls >= -_FLAT * np.abs(self.pulls[:, 1:2])
@@ -73,8 +76,11 @@ class Rays:
         ray, node = np.nonzero(sags & (np.cumsum(sags, axis=1) <= 3) & (ranks[:, 1:] <= 4))
         return np.vstack([crossings[order], self.nodes[ray, node + 1][np.argsort(node, kind="stable")]])
 
-    def probes(self) -> np.ndarray:
-        """Points where the flow leads outwards, and so perhaps elsewhere, those of least action foremost."""
+    def probes(self, rarest: float) -> np.ndarray:
+        """Points where the flow leads outwards, and so perhaps elsewhere, those of least action foremost.
+
+        Points are left out whose action is far beyond that of leaving the well and the `rarest` together.
+        """
         outwards = (
             np.vecdot(self.drifts, self.normals[:, None]) > 1e-3 * norm(self.drifts) * norm(self.normals)[:, None]
         )
@@ -82,7 +88,10 @@ class Rays:
         outwards[:, 0] = False
         ray, first = np.nonzero(outwards[:, 1:] & ~outwards[:, :-1])
         node = np.minimum(first + 1 + _PER_DECADE // 8, self.counts[ray] - 1)
-        return self.nodes[ray, node][np.argsort(self.actions[ray, node], kind="stable")]
+        actions = self.actions
+        leaving = min(actions[self.meets_target, -1].min(initial=np.inf), actions[ray, first].min(initial=np.inf))
+        order = np.argsort(actions[ray, node], kind="stable")
+        return self.nodes[ray, node][order[actions[ray, node][order] < _OVERESTIMATE * (leaving + rarest)]]
 
 
 def cast(ham: Hamiltonian, target: ScaledTarget, well: Place, reach: float, onward: Sequence[np.ndarray]) -> Rays:

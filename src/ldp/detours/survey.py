@@ -79,7 +79,7 @@ class Survey:
         well.core = max(well.core, 0.1 * rays.linear_radius)
         self._add_roots(rays.guesses()[: self._most_guesses])
         if self.ham.dim > 1 or not self._has_saddles(well, rays):
-            self._probe(rays.probes()[: self._most_guesses // 3])
+            self._probe(rays.probes(self.reach**2 / 2)[: self._most_guesses // 3])
 
     def _has_saddles(self, well: Place, rays: Rays) -> bool:
         """Whether a line has a known saddle on each side of the well where the drift turns."""

@@ -78,7 +78,7 @@ def judged(result: xr.Dataset, balance: Balance) -> xr.Dataset:
         is_small = missed <= max(thresholds.SMALL_BIAS, thresholds.BIAS * error)
     if is_small or (word(result, "status") != "ok" and not missed > max(thresholds.FORMULA_ERROR, error)):
         return with_value(result, value, widened)
-    return _unaccounted(result, balance, shares)
+    return _unaccounted(result, balance, shares, whole)
 
 
 def _has_missed_all(value: float, balance: Balance) -> bool:
@@ -88,25 +88,37 @@ def _has_missed_all(value: float, balance: Balance) -> bool:
     return max(least, default=-math.inf) > value + math.log(thresholds.FAR_OFF)
 
 
-def _unaccounted(result: xr.Dataset, balance: Balance, shares: dict[Place, float]) -> xr.Dataset:
-    """The result with an estimate of the missing time added, and with the costliest place as its finding."""
+def _unaccounted(result: xr.Dataset, balance: Balance, shares: dict[Place, float], whole: float) -> xr.Dataset:
+    """The result with an estimate of the missing time added, and with the costliest place as its finding.
+
+    `shares` are the logarithms of the missing times over that in the places it covers, whose logarithm is `whole`.
+    """
     worst = max(shares, key=shares.__getitem__)
     if worst.is_end:
         return with_finding(result, Finding(UNDEFINED, balance.chance_text(worst), _point(balance, worst)))
     missing = float(np.logaddexp.reduce(list(shares.values())))
-    value = log_tau(result) + float(np.logaddexp(0, missing))
+    # A good value also corrects the estimate of the rest, which is in proportion to it.
+    base = log_tau(result) if word(result, "status") == "ok" else whole
+    value = float(np.logaddexp(log_tau(result), base + missing))
     size = f"about {math.exp(missing):.1%}" if missing < 0 else f"about {number_text(missing)} times"
     evidence = (
         f"{balance.chance_text(worst)}, and the time that this method leaves out there is {size} of what it counts, "
         "so `tau` is only a rough sum of the two"
     )
-    ham = balance.weights.skeleton.ham
-    able = ["pde"] * (not is_grid(result)) + ["weighted_ensemble"] * ("wells" not in result or is_grid(result))
-    names = method_names(ham.system, *able) if able else ""
-    remedy = f"use {names} for the whole mean; {SIDE_WELL.remedy}" if names else ""
+    remedy = f"{advice} for the whole mean; {SIDE_WELL.remedy}" if (advice := _advice(result, balance, worst)) else ""
     return with_finding(
         with_value(result, value, math.nan), Finding(SIDE_WELL, evidence, _point(balance, worst), remedy)
     )
+
+
+def _advice(result: xr.Dataset, balance: Balance, place: Place) -> str:
+    """The other methods that can account for a place."""
+    able = [] if is_grid(result) else ["pde"]
+    has_walkers = "wells" in result.variables and not is_grid(result)
+    if not has_walkers and place.kind != "plateau":
+        able.append("weighted_ensemble")
+    names = method_names(balance.weights.skeleton.ham.system, *able) if able else ""
+    return f"use {names}" if names else ""
 
 
 def with_remark(result: xr.Dataset, balance: Balance) -> xr.Dataset:

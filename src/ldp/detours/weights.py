@@ -91,9 +91,12 @@ class Weights:
 
     def log_doubt(self, place: Place) -> float:
         """The log of the factor by which a place's time may exceed its estimate."""
-        errors = [edge.profile.error for edge in self.skeleton.edges if place in (edge.origin, edge.end)]
+        entries = [edge for edge in self.skeleton.edges if edge.end is place]
+        exits = [edge for edge in self.skeleton.edges if edge.origin is place and edge.end]
+        easiest = [min(edges, key=lambda edge: edge.profile.action) for edges in (entries, exits) if edges]
+        errors = [edge.profile.error for edge in easiest]
         factor = thresholds.DOUBT_ON_A_LINE if self.skeleton.ham.dim == 1 else thresholds.DOUBT
-        return math.log(factor) + max(errors) / self.eps
+        return math.log(factor) + max(errors, default=0.0) / self.eps
 
     @np.errstate(all="ignore")
     def direct(self, detours: Collection[Place]) -> Direct:
