@@ -79,6 +79,10 @@ def test_variable_that_no_noise_reaches_at_the_attractor():
     check(solve("x >= 0.5", drift=["x - x^3", "-y + (x + 1)^2"], noise=[1, 0]), 0.5, KRAMERS, "transition")
 
 
+def test_variable_that_drives_the_other_but_is_never_excited():
+    check(solve("x >= 0.5", drift=["x - x^3 + y", "-y"], noise=[1, 0]), 0.5, KRAMERS, "transition")
+
+
 def test_drift_that_blows_up_beyond_the_saddle():
     check(solve("x >= 10", "x", -1, drift="x^2 - 1"), 8 / 3, math.pi, "transition")
 

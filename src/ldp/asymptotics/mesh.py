@@ -48,7 +48,8 @@ def with_tails(
     first, last = guess(mesh[[0, -1]])[:, :n]
     before = after = np.empty(0)
     if np.abs(first / sizes[:n]).max() > close:
-        momentum = np.linalg.solve(ham.covariance + 1e-6 * identity, first)
+        # What the guess has in directions that no noise reaches is an error, and must not become a huge momentum.
+        momentum = np.linalg.pinv(ham.covariance, 1e-7, hermitian=True) @ first
         lift = np.vstack([ham.covariance, identity])
         before, early = _tail(ham.linear.T, momentum, lift, mesh[1] - mesh[0], close * sizes[:n])
     if isinstance(ending, AtSaddle) and np.abs((last - ending.saddle) / sizes[:n]).max() > close:
