@@ -152,7 +152,9 @@ LOGISTIC = {"drift": "x*(1 - x)", "attractor": 1, "calculus": "ito"}
         ({"potential": "log(1 + x^2)/2"}, "x >= 1", 0.5, None),
         (LOGISTIC | {"noise": "sqrt(x)"}, "x >= 1.3", 0.05, "absorbed"),
         (LOGISTIC | {"noise": "sqrt(x)", "calculus": "stratonovich"}, "x >= 1.3", 0.05, None),
-        (LOGISTIC | {"noise": "x"}, "x >= 2", 0.4, None),
+        (LOGISTIC | {"noise": "x"}, "x >= 2", 1.9, None),
+        (LOGISTIC | {"noise": "x"}, "x >= 2", 2.1, "absorbed"),
+        (LOGISTIC | {"drift": "0.2 - x", "noise": "sqrt(x)"}, "x >= 1", 1.0, None),
         (LOGISTIC | {"drift": "x*(x - 1)*(3 - x)", "attractor": 3, "noise": "sqrt(x)"}, "x >= 3.5", 0.2, "absorbed"),
         ({"drift": "-x*(x + 1)*(1 + sqrt(x + 3))"}, "x >= 0.2", 0.05, "undefined"),
         (
@@ -165,7 +167,7 @@ LOGISTIC = {"drift": "x*(1 - x)", "attractor": 1, "calculus": "ito"}
 )
 def test_paths_are_lost_only_where_the_mean_is_not_finite(keys, to, eps, kind):
     found = balance(to, eps, **keys)
-    assert [end.kind for end in (found.losses if found else [])] == ([kind] if kind else [])
+    assert [end.kind for end in (found.detours if found else []) if end.is_end] == ([kind] if kind else [])
 
 
 def test_a_runaway_along_one_fast_variable_of_many_is_found():

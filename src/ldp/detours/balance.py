@@ -22,6 +22,11 @@ class Balance:
         likely = [end for end in ends if weights.log_chance[end] >= math.log(thresholds.RAREST)]
         self.losses = [end for end in likely if end not in self.edges]
 
+    @property
+    def rests_on_tails(self) -> bool:
+        """Whether every loss is a tail of the density that was judged to diverge, which a quadrature judges better."""
+        return all(edge.is_endless for edge in self.weights.skeleton.edges if edge.end in self.losses)
+
     def _is_uphill_edge(self, end: Place) -> bool:
         ways = (edge for edge in self.weights.skeleton.edges if edge.end is end)
         return end.kind == "undefined" and all(edge.profile.actions[-1] >= 0 for edge in ways)

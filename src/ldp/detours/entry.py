@@ -57,4 +57,4 @@ def approaching(nodes: np.ndarray, point: np.ndarray) -> np.ndarray:
     """`nodes`, and then ever shorter sides towards `point`, where the model may be singular."""
     span = np.abs(nodes[0] - point).max()
     clear = nodes[: 1 + np.flatnonzero(np.abs(nodes - point).max(axis=1) >= 0.05 * span)[-1]]
-    return np.vstack([clear, point + (clear[-1] - point) * 0.8 ** np.arange(1, 80)[:, None]])
+    return np.vstack([clear, point + (clear[-1] - point) * 0.8 ** np.arange(1, 95)[:, None]])

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ldp.detours.attractors import is_silent
 from ldp.detours.climbs import evenly, rough_action
 from ldp.detours.entry import up_to_target, within_domain
 from ldp.detours.places import Link, Place, both_ways
@@ -127,6 +128,8 @@ def _open_link(survey: Survey, well: Place, rays: Rays, k: int) -> Link:
     if is_stopped.any():
         nodes = nodes[: 1 + np.argmax(is_stopped)]
     inside = within_domain(survey.ham, nodes)
+    if inside is not None and is_silent(survey.ham, inside[-1], rays.normals[k]):
+        return Link("open", well, None, inside, rays.normals[k])  # no noise carries paths past this edge
     if inside is not None:
         return Link("open", well, Place("undefined", inside[-1]), inside, rays.normals[k])
     if is_stopped.any():

@@ -56,7 +56,7 @@ def _pooled(skeleton: Skeleton | None, eps: float, results: Results, instanton: 
         is_exact = on_a_line and is_grid(result)
         if word(result, "status") == "failed" or word(result, "cause") in LOSSES:
             pass
-        elif balance and balance.losses:
+        elif balance and balance.losses and not (is_exact and balance.rests_on_tails):
             result = with_loss(result, loss_finding(balance, balance.losses[0]))
         elif reported and not is_exact:
             result = with_loss(result, reported)

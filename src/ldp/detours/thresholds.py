@@ -34,9 +34,9 @@ STANDARD_ERRORS = 4
 UNCONVERGED_FACTOR = 2.0
 """An unconverged value contradicts a formula only if they also differ by this factor: its own error is unsure."""
 
-SILENT = 1e-10
+SILENT = 1e-8
 """Noise below this part of the attractor's, in variance, has vanished."""
 FLAT = 0.1
 """A plateau begins where a climb gains under this part of its height while it goes as far again. A parabola gains 3."""
-DECAY = 0.98
-"""The time on a way without end is finite if each of its last sides, which grow evenly, holds this part of the last."""
+DECAY = 0.996
+"""The time on a way without end is finite if its last side holds under this part of the one before: about 1."""
