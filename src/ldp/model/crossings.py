@@ -103,7 +103,7 @@ def _measured(system: System, scan: Scan, arc: np.ndarray, start: float, end: fl
     with np.errstate(all="ignore"):
         drift = system.drift(points)
         variance = np.ones_like(drift) if system.additive else np.sum(system.noise(points) ** 2, axis=-1)
-        typical = np.nanmedian(variance, axis=0)
+        typical = np.ma.median(np.ma.masked_invalid(variance), axis=0).filled(np.nan)
         relative = np.where(typical > 0, variance / typical, 1.0)
         excess = departure(drift)
         impulse = np.cumsum(weights[:, None] * departure(drift / relative), axis=0)
