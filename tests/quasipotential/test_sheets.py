@@ -74,7 +74,7 @@ def test_the_basin_is_known_up_to_the_barrier_and_no_further(creased):
     assert quasipotential(*creased, [[0.3, 0], [0.03, 0.4], [1, 0], [-1, 0.7], [-1.6, 0]])["V"].isnull().all()
 
 
-@pytest.mark.parametrize("name", ["grazing", "warped"])
+@pytest.mark.parametrize("name", ["grazing", "maier_stein_3"])
 def test_fresh_points_against_the_instantons_search(known, name):
     system = known(name)[0]
     network = learn(system)

@@ -1,1 +1,1 @@
-"""Learning the quasipotential V: collocation sets, the two training recipes and error measures."""
+"""Learning the quasipotential V: its training sets, the recipes, and its values with their errors."""

@@ -1,4 +1,4 @@
-"""The default recipe: V is the exact local quadratic plus a small tanh network, trained by Levenberg-Marquardt.
+"""Training on the residual: V is the exact local quadratic plus a small tanh network, trained by Levenberg-Marquardt.
 
 The loss is the mean square of the Hamilton-Jacobi residual, and l = b + a grad V / 2 by definition. V and grad V vanish
 at the attractor by construction. The equation has other solutions, which branch off wherever grad V vanishes, so the

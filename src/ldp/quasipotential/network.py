@@ -9,11 +9,6 @@ import numpy as np
 import xarray as xr
 
 from ldp.quasipotential.coverage import Coverage
-from ldp.quasipotential.layout import weight_count
-
-__all__ = ["Fit", "Network", "split", "weight_count"]
-
-_SHEET_PARTS = ("weights", "quadratic", "slope", "offset")
 
 
 def split(weights: Any, widths: list[int]) -> list[tuple[Any, Any]]:
@@ -126,15 +121,33 @@ class Network:
         )
 
 
-def sheet_variables(sheets: list[Network]) -> dict[str, xr.DataArray]:
-    """Further networks with the same widths, to be stored beside one. Each of their parts gains the axis `sheet`."""
-    parts = [sheet.to_dataset([""] * len(sheet.slope)).drop_vars(["variable", "variable_"]) for sheet in sheets]
-    return {f"sheet_{name}": xr.concat([part[name] for part in parts], "sheet") for name in _SHEET_PARTS if parts}
+def further_variables(kind: str, networks: list[Network]) -> dict[str, xr.Variable]:
+    """Further networks with one hidden layer, to be stored beside the first. Their parts have the axis `kind`."""
+    dims = {
+        "weights": (f"{kind}_weight",),
+        "quadratic": ("variable", "variable_"),
+        "slope": ("variable",),
+        "offset": (),
+    }
+    return {
+        f"{kind}_{part}": xr.Variable(
+            (kind, *axes), [getattr(network, part) for network in networks], {"long_name": f"{part} of each {kind}"}
+        )
+        for part, axes in dims.items()
+        if networks
+    }
 
 
-def stored_sheets(data: xr.Dataset) -> list[Network]:
-    sheets = (data.isel(sheet=k) for k in range(data.sizes.get("sheet", 0)))
-    return [Network.from_dataset(one.assign({name: one[f"sheet_{name}"] for name in _SHEET_PARTS})) for one in sheets]
+def further_networks(kind: str, data: xr.Dataset) -> list[Network]:
+    n = data.sizes["variable"]
+    networks = []
+    for k in range(data.sizes.get(kind, 0)):
+        weights, quadratic, slope, offset = (
+            data[f"{kind}_{part}"].values[k] for part in ("weights", "quadratic", "slope", "offset")
+        )
+        widths = [n, len(weights) // (n + 2), 1]
+        networks.append(Network(weights, widths, data["attractor"].values, quadratic, slope, float(offset)))
+    return networks
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from ldp.landscape.fields import Scaled
 from ldp.model.system import System
 from ldp.quasipotential.collocation import usable
 from ldp.quasipotential.coverage import Coverage
-from ldp.quasipotential.network import Network, stored_sheets
+from ldp.quasipotential.network import Network, further_networks
 from ldp.quasipotential.residual import rms_residual
 from ldp.quasipotential.thresholds import BARRIER_TOLERANCE, BEYOND, HANDOVER, KNOWN, LEAVES_BOX
 from ldp.quasipotential.together import flows_home
@@ -45,7 +45,9 @@ class Surface:
         self.system = system
         self.network = network
         self.whole = Network.from_dataset(network)
-        self.flows = [Uphill(system, net, network["box"].values) for net in (self.whole, *stored_sheets(network))]
+        self.flows = [
+            Uphill(system, net, network["box"].values) for net in (self.whole, *further_networks("sheet", network))
+        ]
         self.is_from_paths = "ceiling" in network
         self.usual = float(np.median(self.whole.unbounded.value(network["held_out"].values)))
         """The usual size of V."""

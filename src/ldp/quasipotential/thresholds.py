@@ -77,3 +77,6 @@ PATH_TOLERANCE = 3e-4
 
 MOST_WINDING = 20
 """Paths that turn by more radians while they grow e-fold make over thirty turns, too many for a guide's points."""
+
+COASTING = 0.15
+"""A path that spends action at less than this part of its peak rate, at `PATH_END`, nears a saddle and not a wall."""

@@ -26,7 +26,7 @@ def train(
     store: Store | None = None,
     choose_card: Callable[[int], int] | None = None,
 ) -> xr.Dataset:
-    """Learn V from the drift and the noise alone, by the recipe that the type of `options` names.
+    """Learn V by the recipe that the type of `options` names; `gauss_newton` fits paths if `collocation` has guides.
 
     On the CPU it runs on one thread, so that the weights do not depend on the cores given. Where there are several
     GPUs, `choose_card` gets their number and picks one. `store` lets an interrupted `paper` run resume. Where V cannot

@@ -10,6 +10,8 @@ from ldp.asymptotics.instanton import find_instanton
 from ldp.asymptotics.learned.exit import learned_exit
 from ldp.asymptotics.learned.options import LearnedOptions
 from ldp.asymptotics.times import asymptotic_time
+from ldp.model.system import System
+from ldp.model.targets import Target
 from ldp.quasipotential.collocation import choose_box, collocation_set
 from ldp.quasipotential.options import GaussNewtonOptions, PaperOptions
 from ldp.quasipotential.training import train
@@ -108,10 +110,21 @@ def test_stored_networks_need_no_torch():
     subprocess.run([sys.executable, "-c", f"import sys, {modules}; assert 'torch' not in sys.modules"], check=True)
 
 
-@pytest.mark.parametrize("name", ["grazing", "kinked"])
-def test_a_path_along_the_separatrix_or_across_a_kink(known, solve, name):
-    system, targets = known(name)
-    result, instanton = solve(name, "out"), find_instanton(system, targets["out"])
+@pytest.mark.parametrize(
+    "drift",
+    [
+        ["x - x^3 - x*y^2/2", "-0.4*(1 + x^2)*y + x*(1 - x^2)"],
+        ["(x - x^3 - y)/0.05", "x - 3*y"],
+        ["x - x^3 - max(x + 2*y + 1/2, 0)/10", "-y - max(x + 2*y + 1/2, 0)/5"],
+    ],
+    ids=["grazing", "neuron", "kinked"],
+)
+def test_a_path_along_the_separatrix_or_across_a_kink(drift):
+    system = System(variables=["x", "y"], drift=drift, attractor=[-1, 0])
+    target = Target(system, "basin")
+    instanton = find_instanton(system, target)
+    points = collocation_set(system, choose_box(system, [instanton]), 1000, 0, [instanton])
+    result = learned_exit(system, target, train(system, points, GaussNewtonOptions(), 0), instanton)
     assert result["status"] == "ok"
     assert result["barrier"] == pytest.approx(float(instanton["barrier"]), rel=1e-4)
 
@@ -123,7 +136,7 @@ def test_the_numbers_are_the_networks_own(known):
     points = collocation_set(system, choose_box(system, [instanton]), 1000, 0, [instanton])
     network = train(system, points, GaussNewtonOptions(), 0)
     right = learned_exit(system, targets["out"], network, instanton)
-    spoilt = network.assign(quadratic=network["quadratic"] + np.array([[0, 0.3], [0.3, 0]]))
+    spoilt = network.assign(tube_quadratic=network["tube_quadratic"] + np.array([[0, 0.3], [0.3, 0]]))
     wrong = learned_exit(system, targets["out"], spoilt, instanton)
     assert wrong["cause"] == "rough_fit"
     assert wrong["prefactor"] != pytest.approx(float(right["prefactor"]), rel=0.01)

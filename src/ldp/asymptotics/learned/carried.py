@@ -23,6 +23,7 @@ from ldp.asymptotics.prefactor import log_ratio, prefactor, wall_hessian
 from ldp.landscape.attractors import lyapunov
 from ldp.landscape.thresholds import FLAT
 from ldp.model.targets import Target
+from ldp.quasipotential.network import further_networks
 from ldp.quasipotential.sheets.least_action import EndCost, minimise
 from ldp.quasipotential.sheets.splines import Mesh
 from ldp.quasipotential.surface import Surface, path_action
@@ -41,6 +42,8 @@ class Carried:
         self.surface = surface
         self.target = target
         self.ham = Hamiltonian(surface.system)
+        box = surface.flows[0].box
+        self.tubes = [Uphill(surface.system, net, box) for net in further_networks("tube", surface.network)]
 
     def channel(self, guide: xr.Dataset) -> LearnedChannel:
         """The network's counterpart of one channel of the instanton."""
@@ -51,11 +54,11 @@ class Carried:
         flow = self._flow_along(guide["path"].values[handover], guide["momentum"].values[handover])
         if not math.isfinite(guide["channel_prefactor"]):
             action = float(self.surface(end[None]).value[0])
-            return LearnedChannel(blank(flow, guide, action if math.isfinite(action) else None))
+            return LearnedChannel(blank(self.surface.flows[0], guide, action if math.isfinite(action) else None))
         try:
             orbit, action = self._to_wall(flow, end) if regime == "boundary" else self._to_saddle(flow, guide, handover)
         except Lost as cause:
-            return LearnedChannel(blank(flow, guide), lost=str(cause))
+            return LearnedChannel(blank(self.surface.flows[0], guide), lost=str(cause))
         channel = replace(blank(flow, guide, action), exit_point=self.ham.unscaled(orbit.end))
         spread = fluctuations(self.ham, orbit, _SWEEP_TOLERANCE)
         if not (spread and spread.rate > 0 and abs(spread.log_ratio) < 700):
@@ -66,9 +69,9 @@ class Carried:
         return LearnedChannel(channel, self._integral(orbit, spread))
 
     def _flow_along(self, x: np.ndarray, p: np.ndarray) -> Uphill:
-        """The sheet whose family of paths arrives at x with about the momentum p. Another may be as low there."""
+        """The tube or sheet whose paths arrive at x with about the momentum p. Another may be as low there."""
         covariance = self.surface.system.covariance
-        flows = self.surface.flows[1:] or self.surface.flows
+        flows = self.tubes or self.surface.flows[1:] or self.surface.flows
         misses = [flow.net.gradient(x) - p for flow in flows]
         return flows[int(np.argmin([miss @ covariance @ miss for miss in misses]))]
 

@@ -7,7 +7,7 @@ from ldp.landscape.fixed_points import fixed_points_from
 from ldp.model.findings import Finding
 from ldp.model.system import System
 from ldp.quasipotential import causes
-from ldp.quasipotential.network import sheet_variables
+from ldp.quasipotential.network import further_variables
 from ldp.quasipotential.sheets.recipe import SheetFit
 from ldp.quasipotential.surface import Surface
 from ldp.quasipotential.thresholds import BEYOND, COVERED, LEAST_FACTOR, LEAST_FLOOR, V_TOLERANCE
@@ -24,7 +24,8 @@ def checked(system: System, fitted: SheetFit) -> tuple[xr.Dataset, Finding | Non
     slowness /= np.linalg.norm((fitted.support - system.attractor) / system.scales, axis=1)
     points, is_stable = fixed_points_from(system, fitted.support[np.argsort(slowness)[:_SADDLE_GUESSES]])
     network = fitted.fit.network.to_dataset(list(system.variables)).assign(
-        **sheet_variables(fitted.sheets),
+        **further_variables("sheet", fitted.sheets),
+        **further_variables("tube", fitted.tubes),
         ceiling=((), fitted.ceiling, {"long_name": "V up to which it was learned"}),
         training_paths=((), fitted.paths, {"long_name": "number of least-action paths solved"}),
         saddles=(("saddle", "variable"), points[~is_stable], {"long_name": "unstable fixed points nearby"}),

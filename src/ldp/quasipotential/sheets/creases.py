@@ -10,7 +10,7 @@ _SUSPECTS = 0.2  # the share of the paths whose ends are tried from a second sta
 _NEIGHBOURS = 12
 _MARKS = (0.2, 0.4, 0.6, 0.75, 0.9)  # parts of its action at which a path's place is compared with another's
 _MOST_SPLITS = 2
-_MOST_ROUNDS = 4
+_MOST_ROUNDS = 4  # of growing a winning family on
 
 
 def with_rivals(growth: Growth, paths: Paths) -> tuple[Paths, np.ndarray]:

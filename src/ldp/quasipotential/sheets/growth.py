@@ -17,6 +17,7 @@ from ldp.quasipotential.together import flows_home
 _GENERATIONS = (1.3, 1.3, 1.3, 0.5, 1.3, 0.5, 0.5)  # how far each may step, in steps that would reach the ceiling
 _CANDIDATES = 5  # proposed for each end that is taken
 _STRIDE = 0.35  # the longest step from one end to the next, where the region's radius is about 1
+_CLOSE = 0.04  # the width of the tube about an exit path, on the same scale
 _KNOWN_POINTS = 1200
 _LANDMARKS = 300  # points to which distances measure how crowded a place is
 _OVERSHOOT = 1.15  # how far above the ceiling V may be at a point that is learned
@@ -145,6 +146,13 @@ class Growth:
         offsets = _unit(self.random.normal(size=(len(path), self.ham.dim))) @ self.colour
         ends = paths.ends[path] + self.random.uniform(0, _STRIDE, (len(path), 1)) * offsets
         return self._farthest(paths, path, time, ends, paths.ends @ self.whiten, count)
+
+    def about(self, path: Paths, part: float, count: int) -> Paths:
+        """Paths to points close beside one path, up to this `part` of its action."""
+        time = np.searchsorted(path.spent[0], path.action[0] * part * np.sqrt(np.linspace(0.01, 1, count)))
+        time = np.minimum(time, len(self.mesh.times) - 1)
+        ends = path.z[0, time] + _CLOSE * self.random.uniform(-1, 1, (count, self.ham.dim)) @ self.colour
+        return self.solve(self.bent(path, np.zeros(count, dtype=int), time, ends), ends)
 
     def _farthest(
         self, paths: Paths, path: np.ndarray, time: np.ndarray, ends: np.ndarray, known: np.ndarray, count: int

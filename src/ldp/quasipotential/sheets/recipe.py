@@ -14,23 +14,29 @@ from ldp.quasipotential.network import Fit, Network
 from ldp.quasipotential.sheets import creases, ridges
 from ldp.quasipotential.sheets.growth import Growth, Guide
 from ldp.quasipotential.sheets.least_action import Paths
-from ldp.quasipotential.thresholds import BEYOND, HANDOVER, MOST_WINDING, PATH_END
+from ldp.quasipotential.thresholds import BEYOND, COASTING, HANDOVER, MOST_WINDING, PATH_END
 from ldp.quasipotential.together import flows_home
 
 _HELD_OUT = 8  # one path in this many is kept out of training
 _HELD_OUT_POINTS = 200
 _SUPPORT = 2048  # points that are stored to show the region
 _EXIT_WEIGHT = 15.0  # of an exit path's points, times the root of dim: a prefactor is of first order in their errors
+_TUBE_PATHS = 30
+_TUBE_UNITS = 200
 _CORE = 0.4  # sheets share all paths where V is below this part of its least value on a crease
 _FEW = 8  # the most variables in the usual component of a drift that counts as sparse
 
 
 @dataclass(frozen=True)
 class SheetFit:
-    """`fit` has one smooth network for all of V. Where there are creases, `sheets` has one for each family of paths."""
+    """`fit` has one smooth network for all of V. Where there are creases, `sheets` has one for each family of paths.
+
+    In few variables, where those spend their units on sharp features, `tubes` has one about each exit path too.
+    """
 
     fit: Fit
     sheets: list[Network]
+    tubes: list[Network]
     ceiling: float
     paths: int
     support: np.ndarray
@@ -69,9 +75,11 @@ def fit(system: System, collocation: xr.Dataset, seed: int) -> SheetFit | None:
 
     supports = [paths[family] for family in families]
     support = [part.z[growth.even_points_on(part, _SUPPORT // len(families))] for part in supports]
+    tubes = [learner.tube(k) for k in range(len(exits))] if system.dim <= ridges.LOW_DIMENSION else []
     return SheetFit(
         Fit(whole, np.arange(1, len(losses) + 1), np.array(losses), time.process_time() - began),
         sheets,
+        tubes,
         growth.ceiling,
         len(paths),
         ham.unscaled(np.vstack(support)),
@@ -134,11 +142,28 @@ class _Learner:
     def learn(self, members: np.ndarray, *more_points: np.ndarray) -> tuple[Network, list[float]]:
         """The network for the paths `members`, and its loss after each round."""
         exits = self.exits[members[members < len(self.exits)]]
-        on_exits = np.concatenate([exits.z, exits.p], axis=-1)[exits.spent < (1 + HANDOVER) / 2 * exits.action[:, None]]
-        elsewhere = np.vstack([self.points(members), *more_points])
+        return self._fitted(exits, np.vstack([self.points(members), *more_points]), self.units)
+
+    def tube(self, k: int) -> Network:
+        """The network for exit path k and its close neighbours, short of its end."""
+        growth = self.growth
+        exit_path = self.exits[k : k + 1]
+        beside = growth.kept(growth.about(self.paths[k : k + 1], self._smooth_parts(exit_path)[0], _TUBE_PATHS))
+        points = np.concatenate([beside.z, beside.p], axis=-1).reshape(-1, 2 * growth.ham.dim)
+        points = growth.random.permutation(points)[: POINTS_PER_UNIT * _TUBE_UNITS]
+        return self._fitted(exit_path, points, _TUBE_UNITS)[0]
+
+    def _smooth_parts(self, exits: Paths) -> np.ndarray:
+        """The part of each path's action that is learned closely: all of it, unless it comes to rest at a saddle."""
+        power = self.growth.ham.power(exits.z, exits.p)
+        return np.where(power[:, -1] < COASTING * power.max(axis=1), (1 + HANDOVER) / 2, 1.0)
+
+    def _fitted(self, exits: Paths, elsewhere: np.ndarray, units: int) -> tuple[Network, list[float]]:
+        is_smooth = exits.spent < (self._smooth_parts(exits) * exits.action)[:, None]
+        on_exits = np.concatenate([exits.z, exits.p], axis=-1)[is_smooth]
         weight = np.repeat([_EXIT_WEIGHT * self.growth.ham.dim**0.5, 1], [len(on_exits), len(elsewhere)])
         samples = self._samples(np.vstack([on_exits, elsewhere]), weight)
-        fitted, losses = ridges.fit(samples, self.units, self.coupled, self.growth.random)
+        fitted, losses = ridges.fit(samples, units, self.coupled, self.growth.random)
         return self._network(fitted), losses
 
     def _samples(self, points: np.ndarray, weight: np.ndarray) -> ridges.Samples:
