@@ -24,6 +24,7 @@ def learned_probes(system: System, network: xr.Dataset, points: np.ndarray, path
     barrier = float(network["ceiling"]) / BEYOND if surface.is_from_paths else surface.usual
     rough = causes.ROUGH_FIT if surface.is_from_paths else causes.ROUGH_NETWORK
     probes = []
+    finding: Finding | None
     for point, value, error, truth in zip(points, values, errors, truths, strict=True):
         miss = error if math.isnan(truth) else abs(value - truth)
         if math.isnan(value):

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field
 
@@ -54,7 +54,7 @@ _TABLE = Table(
     SYSTEM | _PROBE | METHOD | _VALUE | VERDICT,
     _rows,
 )
-_PROBES = Field([], description="Points at which to give V.")
+_PROBES: Any = Field([], description="Points at which to give V.")
 
 LANDSCAPE = Question(
     "landscape",

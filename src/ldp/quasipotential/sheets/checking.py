@@ -24,8 +24,7 @@ def checked(system: System, fitted: SheetFit) -> tuple[xr.Dataset, Finding | Non
     slowness /= np.linalg.norm((fitted.support - system.attractor) / system.scales, axis=1)
     points, is_stable = fixed_points_from(system, fitted.support[np.argsort(slowness)[:_SADDLE_GUESSES]])
     network = fitted.fit.network.to_dataset(list(system.variables)).assign(
-        **further_variables("sheet", fitted.sheets),
-        **further_variables("tube", fitted.tubes),
+        further_variables("sheet", fitted.sheets) | further_variables("tube", fitted.tubes),
         ceiling=((), fitted.ceiling, {"long_name": "V up to which it was learned"}),
         training_paths=((), fitted.paths, {"long_name": "number of least-action paths solved"}),
         saddles=(("saddle", "variable"), points[~is_stable], {"long_name": "unstable fixed points nearby"}),

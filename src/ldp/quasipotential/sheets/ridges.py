@@ -75,8 +75,8 @@ def fit(
         places = random.choice(len(sizes), (3, round(share * units) - len(biases)), p=sizes / sizes.sum())
         new = _directions(misfit[places] / sizes[places, None], coupled, random)
         spreads = np.sqrt(np.vecdot(new @ np.atleast_2d(np.cov(samples.u.T)), new))
-        slopes = np.log([_BLUNTEST, sharpest if n <= LOW_DIMENSION else sharpest**0.5])
-        new *= (np.exp(random.uniform(*slopes, len(new))) / spreads)[:, None]
+        low, high = np.log([_BLUNTEST, sharpest if n <= LOW_DIMENSION else sharpest**0.5])
+        new *= (np.exp(random.uniform(low, high, len(new))) / spreads)[:, None]
         directions = np.vstack([directions, new])
         biases = np.append(biases, 0.5 * random.normal(size=len(new)) - np.vecdot(new, samples.u[places[0]]))
         ridges = _solved(directions, biases, weighted)

@@ -35,7 +35,8 @@ def _train(context: "Context") -> "xr.Dataset":
     from ldp.engine.locks import claim_gpu
     from ldp.quasipotential.training import train
 
-    options = context.options(PaperOptions if context.labels["recipe"] == "paper" else GaussNewtonOptions)
+    is_paper = context.labels["recipe"] == "paper"
+    options = context.options(PaperOptions) if is_paper else context.options(GaussNewtonOptions)
     points = required(context.inputs.one("collocation"))
     return train(context.system, points, options, context.settings["seed"], context.units, choose_card=claim_gpu)
 
