@@ -24,7 +24,6 @@ def checked(system: System, fitted: SheetFit) -> tuple[xr.Dataset, Finding | Non
     slowness /= np.linalg.norm((fitted.support - system.attractor) / system.scales, axis=1)
     points, is_stable = fixed_points_from(system, fitted.support[np.argsort(slowness)[:_SADDLE_GUESSES]])
     network = fitted.fit.network.to_dataset(list(system.variables)).assign(
-        further_variables("sheet", fitted.sheets) | further_variables("tube", fitted.tubes),
         ceiling=((), fitted.ceiling, {"long_name": "V up to which it was learned"}),
         training_paths=((), fitted.paths, {"long_name": "number of least-action paths solved"}),
         saddles=(("saddle", "variable"), points[~is_stable], {"long_name": "unstable fixed points nearby"}),
@@ -33,6 +32,7 @@ def checked(system: System, fitted: SheetFit) -> tuple[xr.Dataset, Finding | Non
         held_out=(("held_out_point", "variable"), fitted.held_out, {"long_name": "points kept out of training"}),
         box=(("variable", "end"), np.clip(box.T, *system.bounds.T).T, {"long_name": "lower and upper end of the box"}),
     )
+    network = network.assign(further_variables("sheet", fitted.sheets) | further_variables("tube", fitted.tubes))
     value, misfit, _ = Surface(system, network).actions(fitted.held_out)
     # Both are actions of paths. Where the network's is the lower, the held-out path was not the most probable one.
     excess = np.nan_to_num(np.maximum(value - fitted.held_out_action, 0), nan=np.inf)
