@@ -85,7 +85,7 @@ class _Kernel(_Function):
         super().__init__(function, {}, OPTIONS | options, _KernelCompiler)
         self._cache = KernelCache(self)
 
-    def compile(self, sig: tuple[Any, ...]) -> Any:
+    def compile(self, sig: Any) -> Any:
         with global_compiler_lock, self._cache.turn(sig), _collector_paused():
             return super().compile(sig)
 

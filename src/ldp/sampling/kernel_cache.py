@@ -74,8 +74,8 @@ def fingerprint(value: Any) -> str:
         return fingerprint(value._defn)
     if isinstance(value, FunctionType) and value.__module__.startswith("ldp"):
         return _function_print(value)
-    if isinstance(value, numba.types.BaseNamedTuple):
-        return digest(value.name, value.fields, fingerprint(tuple(value)))
+    if isinstance(value, numba.types.NamedTuple | numba.types.NamedUniTuple):
+        return digest(value.name, value.fields, fingerprint(tuple(value.types)))
     if isinstance(value, dict):
         return fingerprint(sorted(value.items()))
     if isinstance(value, set):

@@ -58,18 +58,16 @@ class Exploration:
         self.last_discovery = 0
 
     def _allow_for(self, well: Well) -> None:
-        """Lower the floor, the step and the interval to what the ways into and out of an expected well need."""
+        """Lower the floor, the step and the interval to what the ways into and out of an expected well need.
+
+        If they cannot be paid for, end before any step.
+        """
         if well.expected is None:
             return
         way_out = well.expected.depth / self.problem.eps
         way_in = self.height - math.log(max(well.expected.chance, LIGHTEST))
         if max(way_in, way_out) > DEEPEST:
             raise self._unreached(well, "the weights of walkers that enter and leave it would underflow")
-        steps = thresholds.SIDE_WELL_COST * (way_out / self.problem.options.rel_error) ** 2
-        if steps > self.problem.left:
-            raise self._unreached(
-                well, f"it is {way_out:.0f} eps deep, which takes a `budget` of over {steps:.0e} steps"
-            )
         self.floor = min(self.floor, math.exp(-max(way_in, way_out) - thresholds.FIRST_MARGIN))
         if narrow := unresolved_feature(self.problem.system, self.problem.eps, self.step, well.centre):
             self.problem.narrow = narrow.finding
@@ -77,6 +75,14 @@ class Exploration:
         rate = climbing_rate(self.problem.system, well)
         self.step = min(self.step, step_in_well(self.problem.system, well.centre, rate, way_out, self.tolerance))
         self.longest_interval = min(self.longest_interval, thresholds.CLIMBING_INTERVAL / (rate * (1 + way_out)))
+
+        steps = thresholds.LEAVING_COST * way_out**2
+        if well.expected.chance < thresholds.SELDOM:
+            main_step = min(self.step, self.longest_interval) * 2 / thresholds.STEP_RATIO
+            steps = max(steps, thresholds.ENTERING_COST * way_in**2 / (self.problem.home.rate * main_step))
+        steps /= self.problem.options.rel_error**2
+        if steps > self.problem.left:
+            raise self._unreached(well, f"to enter and leave it takes a `budget` of about {steps:.0e} steps")
 
     def _unreached(self, well: Well, reason: str) -> Refusal:
         evidence = f"the well at {{}} adds to the mean time, but {reason}"

@@ -35,8 +35,14 @@ JUMP = 1.2
 CLIMBING_INTERVAL = 3
 """The longest interval, times a side well's rate and its depth in eps. Its rarities then jump by five times JUMP."""
 
-SIDE_WELL_COST = 150
-"""A side well takes at least this many steps times (depth / rel_error)^2. No guide leads out of it; 350 is typical."""
+LEAVING_COST = 150
+"""Leaving a side well takes at least this many steps times (depth / rel_error)^2, as no guide leads out of it."""
+
+ENTERING_COST = 2
+"""Entering one takes about this many relaxation times of a walker, times (rarity / rel_error)^2."""
+
+SELDOM = 0.01
+"""A well that fewer paths enter lies off the guide's way."""
 
 NEGLIGIBLE = 1e-4
 """A well with a smaller part of the weight, and of the flux, has no say in the exit time."""
