@@ -21,6 +21,11 @@ lint: setup
 
 bench: setup .venv-bench/installed
 	for script in stepping monte_carlo weighted_ensemble training workflow scaling; do $(BIN)/python benchmarks/$$script.py || exit; done
+	$(BIN)/python benchmarks/random_problems.py 0:40
+	$(BIN)/python benchmarks/second_order.py line 0:40 plane 0:6 --seed 1
+	$(BIN)/python benchmarks/sensitivities.py 40
+	$(BIN)/python benchmarks/path_sensitivities.py line 0:40 plane 0:6 --seed 1
+	$(BIN)/python benchmarks/landscapes.py 0:5
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

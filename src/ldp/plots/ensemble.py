@@ -2,6 +2,7 @@
 
 import math
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -119,7 +120,7 @@ def _fluxes(
             series = run[variable].values
             running_mean = np.cumsum(series[kept]) / np.arange(1, kept.sum() + 1)
             # A series of zeros lies on the axis, where clipping would hide half of its line.
-            look = {"color": colour, "clip_on": bool(series.any())}
+            look: dict[str, Any] = {"color": colour, "clip_on": bool(series.any())}
             panel.plot(times, series, linewidth=0.7, alpha=0.7, label=label, **look)
             panel.plot(times[kept], running_mean, linewidth=2, label=f"{label}, mean", **look)
         if exact is not None and exact["status"].item() == "ok":

@@ -15,7 +15,9 @@ from ldp.plots.style import BLUE, GREEN, GREY, INK, LANDSCAPE, RED
 
 _ARROWS = 14
 """Along each axis, in a panel of the drift's decomposition."""
-_NO_ROTATION = 1e-4
+_ZOOM_MARGIN = 2
+"""Magnified arrows may be this much longer than the other panel's."""
+_NO_ROTATION = 1e-3
 """A part of the drift that is below this share of the whole is the network's error."""
 _FEWEST_NODES = 10
 """A grid with no more nodes than this in the trained region shows nothing."""
@@ -64,7 +66,7 @@ def _streamlines(axes: Axes, system: System, box: np.ndarray) -> None:
 
 
 def _decomposition(axes: list[Axes], system: System, learned: xr.Dataset, points: list[np.ndarray]) -> None:
-    """Arrows over the levels of V. Both panels have one scale, so that the parts' sizes can be compared."""
+    """Arrows over the levels of V. The panels share one scale, unless a title says otherwise."""
     covered = learned["covered"].values
     nodes = learned["position"].values
     drift = np.where(covered[..., None], learned["drift"].values, np.nan)
@@ -80,9 +82,13 @@ def _decomposition(axes: list[Axes], system: System, learned: xr.Dataset, points
     for panel, (title, part, colour), size in zip(axes, parts, sizes, strict=False):
         levels = np.where(covered, learned["V"].values, np.nan)
         panel.contour(*nodes.transpose(2, 0, 1), levels, 8, colors="0.8", linewidths=0.6)
-        if np.nanmax(size) > _NO_ROTATION * np.nanmax(sizes):
+        if np.nanquantile(size, 0.85) > _NO_ROTATION * scale / _ARROWS:
+            zoom = 10 ** int(np.log10(_ZOOM_MARGIN * scale / _ARROWS / np.nanquantile(size, 0.85)))
+            title += f", \N{MULTIPLICATION SIGN} {zoom}" if zoom > 1 else ""
             arrows = (*nodes[every, every].transpose(2, 0, 1), *part[every, every].transpose(2, 0, 1))
-            panel.quiver(*arrows, color=colour, angles="xy", scale_units="xy", scale=scale, pivot="mid", zorder=3)
+            panel.quiver(
+                *arrows, color=colour, angles="xy", scale_units="xy", scale=scale / zoom, pivot="mid", zorder=3
+            )
         else:
             title += " (zero)"
         plane.mark_fixed_points(panel, system, points, box)

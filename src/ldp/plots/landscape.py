@@ -35,7 +35,7 @@ class _Well:
     @classmethod
     def of(cls, name: str, case: CaseResults, level: float) -> "_Well":
         results = plane.instantons(case)
-        saddles = []
+        saddles: list[tuple[np.ndarray, float]] = []
         for result in results:
             has_saddle = np.isin(result["channel_regime"].values, ["separatrix", "transition"])
             actions = result["channel_action"].values[has_saddle]

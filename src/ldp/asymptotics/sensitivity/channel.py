@@ -76,7 +76,7 @@ def slopes(
     error = np.zeros_like(log_tau)
     least_speed = np.max([np.abs(barrier) / orbit.action, bending, thresholds.UNSEEN * speed], axis=0)
     term_speed = np.tile(least_speed, (len(eps), 1))
-    for k in np.flatnonzero(speed):
+    for k in np.flatnonzero(speed).tolist():
         step = thresholds.STEP / pace[k]
         if speed[k] * step < thresholds.ROUNDING:
             error[:, k] = speed[k]

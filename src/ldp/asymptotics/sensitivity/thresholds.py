@@ -11,7 +11,7 @@ change the prefactor without touching the path itself."""
 NEGLIGIBLE_CHANNEL = 1e-6
 """A channel with a smaller share of the rate at every eps is left out."""
 
-LARGEST_ERROR = 0.03
+LARGEST_ERROR = 0.02
 """A derivative is `ok` up to this estimated relative error."""
 
 NEGLIGIBLE_ERROR = 0.01
