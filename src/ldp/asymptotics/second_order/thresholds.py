@@ -13,7 +13,7 @@ NEGLIGIBLE = 1e-3
 """A channel with a smaller share of the rate is counted wholly as error if its next term is unknown."""
 
 MOST_VARIABLES = 64
-"""The next term takes a time that grows as dim^4 and memory as dim^3: about 15 s and 0.5 GB at this size."""
+"""The next term takes a time that grows as dim^4 and memory as dim^3. It takes about a second at half this size."""
 
 SPACINGS = (3e-4, 1e-4, 3e-5, 1.5e-5)
 """The step of differences over the square root of the barrier, on each mesh that is tried.
