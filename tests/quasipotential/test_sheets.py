@@ -135,3 +135,11 @@ assert ldp.solve(system, to="x >= 0", eps=0.1, methods="learned")["learned"]["de
 assert "torch" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_path_may_not_cut_through_the_bounds(known):
+    """Without bounds, the path to (-0.3, 0.02) rises to y = 0.3 on its way."""
+    system = known("maier_stein_10")[0]
+    bounded = System(**system.spec.model_dump() | {"bounds": {"y": [-0.15, 0.15]}})
+    found = quasipotential(bounded, learn(system, n_points=250), [[-0.3, 0.02], [-1.1, 0.05]])
+    assert found["V"].isnull().values.tolist() == [True, False]

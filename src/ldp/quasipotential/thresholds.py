@@ -80,3 +80,6 @@ MOST_WINDING = 20
 
 COASTING = 0.15
 """A path that spends action at less than this part of its peak rate, at `PATH_END`, nears a saddle and not a wall."""
+
+PAST_BOUNDS = 1e-3
+"""A network's path that is this many box widths past a bound has crossed it. One along the bound strays less."""

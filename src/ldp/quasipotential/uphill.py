@@ -12,7 +12,7 @@ from ldp.landscape.roots import newton_step
 from ldp.model.arrays import matvec
 from ldp.model.system import System
 from ldp.quasipotential.network import Network
-from ldp.quasipotential.thresholds import SAME_PLACE
+from ldp.quasipotential.thresholds import PAST_BOUNDS, SAME_PLACE
 from ldp.quasipotential.together import MOST_STEPS, step_together
 
 _LONGEST = 60  # that a path may take, in units of the attractor's slowest relaxation time
@@ -77,8 +77,10 @@ class Uphill:
         return (np.abs(x - self._centre) / self.sizes - 0.5).max(axis=-1)
 
     def has_strayed(self, x: np.ndarray) -> np.ndarray:
-        """Paths are given up half a box width outside the box."""
-        return ~(self.outside(x) < 0.5)
+        """Paths are given up half a box width outside the box, and where they leave the bounds, which no path can."""
+        lower, upper = self.system.bounds.T
+        excess = np.maximum(lower - x, x - upper) / self.sizes
+        return ~(self.outside(x) < 0.5) | (excess > PAST_BOUNDS).any(axis=-1)
 
     def rest_point(self, near: np.ndarray) -> np.ndarray | None:
         """The network's own version of a fixed point of the drift, if it has one close by."""
