@@ -25,7 +25,7 @@ def plan_of_system(system: System, keys: dict[str, Any], sections: dict[str, Any
         raise ModelError(f"unknown key; {suggestion(unknown[0], [*known, 'to', 'eps', 'exits'])}", (unknown[0],))
     if "to" in keys and "exits" in keys:
         raise ModelError("give either `to` or `exits`, and not both", ("exits",))
-    entry = system.spec.model_dump(exclude_none=True) | sections | {"eps": keys.get("eps")}
+    entry: dict[str, Any] = system.spec.model_dump(exclude_none=True) | sections | {"eps": keys.get("eps")}
     exits = keys.get("exits", {})
     if "to" in keys or not (exits or asks_without_exits(sections)):
         exits = {EXIT: {"to": keys["to"]} if "to" in keys else {}}

@@ -1,7 +1,7 @@
 """The study file: systems, their exits, and the sections and keys that the methods and questions own."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, create_model, model_validator
 
@@ -28,6 +28,7 @@ class Range(Options):
 
 
 Values: Any = either(Annotated[Many[Text], Filled], Range)
+OptionalValues: Any = Values | None
 To: Any = either(Text, dict[str, Any])
 
 
@@ -40,7 +41,7 @@ Parameter: Any = either(Text, Sweep)
 
 class ExitSpec(Options):
     to: To = Field(description="A condition, `{attractor: guess}` or `basin`.")
-    eps: Values | None = Field(None, description="Noise intensities: a list, or a range that is even in 1/eps.")
+    eps: OptionalValues = Field(None, description="Noise intensities: a list, or a range that is even in 1/eps.")
 
 
 class _Common(Options):
@@ -75,8 +76,10 @@ class SystemEntry(Sections, Questions, SystemSpec):
     parameters: Annotated[dict[str, Parameter], Named] = Field({}, description="Named numbers, or `{sweep: values}`.")
     attractor: Many[Text] | None = Field(None, description="By default the first of the `states`.")  # type: ignore[assignment]
     exits: Annotated[dict[str, ExitSpec], Field(max_length=MAX_VALUES)] = {}
-    eps: Values | None = Field(None, description="For the states, and for exits that have none of their own.")
+    eps: OptionalValues = Field(None, description="For the states, and for exits that have none of their own.")
     published: Published | None = None
+    if TYPE_CHECKING:
+        states: Any = None
 
     @model_validator(mode="after")
     def _asks_something(self) -> Self:
