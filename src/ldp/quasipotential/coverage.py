@@ -50,5 +50,5 @@ class Coverage:
     def _spacing(self) -> float:
         distances = self._tree.query(self._tree.data, k=_NEIGHBOURS + 1)[0]
         # In many variables every point is about equally far from all others, and a new one may be a little farther.
-        slack = 1 if len(self.box) < 4 else 2
+        slack = 1 if len(self.box) < 3 else 2
         return slack * float(np.quantile(distances[:, 1:].mean(axis=1), 0.98))

@@ -136,7 +136,8 @@ def test_the_numbers_are_the_networks_own(known):
     points = collocation_set(system, choose_box(system, [instanton]), 1000, 0, [instanton])
     network = train(system, points, GaussNewtonOptions(), 0)
     right = learned_exit(system, targets["out"], network, instanton)
-    spoilt = network.assign(tube_quadratic=network["tube_quadratic"] + np.array([[0, 0.3], [0.3, 0]]))
+    twist = np.array([[0, 0.3], [0.3, 0]])
+    spoilt = network.assign({name: network[name] + twist for name in ("quadratic", "tube_quadratic")})
     wrong = learned_exit(system, targets["out"], spoilt, instanton)
     assert wrong["cause"] == "rough_fit"
     assert wrong["prefactor"] != pytest.approx(float(right["prefactor"]), rel=0.01)

@@ -51,7 +51,7 @@ class Carried:
         end = guide["exit_point"].values
         spent = guide["path_action"].values
         handover = -1 if regime == "boundary" else int(np.searchsorted(spent, HANDOVER * spent[-1]))
-        flow = self._flow_along(guide["path"].values[handover], guide["momentum"].values[handover])
+        flow = self._flow_along(guide["path"].values[:handover], guide["momentum"].values[:handover])
         if not math.isfinite(guide["channel_prefactor"]):
             action = float(self.surface(end[None]).value[0])
             return LearnedChannel(blank(self.surface.flows[0], guide, action if math.isfinite(action) else None))
@@ -69,11 +69,14 @@ class Carried:
         return LearnedChannel(channel, self._integral(orbit, spread))
 
     def _flow_along(self, x: np.ndarray, p: np.ndarray) -> Uphill:
-        """The tube or sheet whose paths arrive at x with about the momentum p. Another may be as low there."""
+        """The network whose gradient is nearest to the momenta p along the path x. Another may be as low there.
+
+        A tube usually is; but its few units cannot follow a long spiral.
+        """
         covariance = self.surface.system.covariance
-        flows = self.tubes or self.surface.flows[1:] or self.surface.flows
+        flows = [*self.tubes, *self.surface.flows]
         misses = [flow.net.gradient(x) - p for flow in flows]
-        return flows[int(np.argmin([miss @ covariance @ miss for miss in misses]))]
+        return flows[int(np.argmin([np.sum((miss @ covariance) * miss) for miss in misses]))]
 
     def _to_wall(self, flow: Uphill, guess: np.ndarray) -> tuple[Orbit, float]:
         x, wall = wall_minimum(flow, self.target, guess)
