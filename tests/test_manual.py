@@ -23,7 +23,8 @@ def test_python_examples_give_numbers(code, capsys):
     exec(code, {})
     printed = capsys.readouterr().out
     assert re.search(r"\d\.\d", printed)
-    assert not re.search("failed|unconverged", printed)
+    assert "failed" not in printed
+    assert ("unconverged" in printed) == ("tau_direct" in code)  # a detour is shown by what it overrules
 
 
 @pytest.mark.parametrize("code", list(blocks("yaml", "systems:")))
