@@ -59,6 +59,7 @@ ROWS = {
     "The starter study, with an empty cache": (["ldp", "run", "starter.yaml"], True),
     "The starter study again, which does nothing": (["ldp", "run", "starter.yaml"], True),
     "The starter study, with a filled cache": (["ldp", "run", "starter.yaml", "--out", "again"], True),
+    "20 values of eps, by `ldp.solve`, compiling the system": (["python", "-c", SOLVE], False),
     "20 values of eps, by `ldp run`": (["ldp", "run", "many_eps.json", "--out", "many"], True),
     "20 values of eps, by `ldp.solve`": (["python", "-c", SOLVE], False),
     "A sweep of 100 points, by `refined` in 2 variables": (["ldp", "run", "sweep.json", "--out", "sweep"], False),

@@ -60,6 +60,7 @@ def launch(study: Path, out: Path, options: Sequence[str]) -> int:
     if arguments.executor in (None, "local"):
         arguments.cores = arguments.cores or arguments.jobs or available_cpu_count()
         arguments.scheduler_subsample = _READY_PER_CORE * arguments.cores
+        arguments.max_jobs_per_timespan = None  # it spares a cluster's scheduler; here its timer only delays the end
     if arguments.report:
         arguments.report = Path(arguments.report).absolute()
 

@@ -4,6 +4,7 @@ import os
 import shlex
 import sys
 import uuid
+from collections import defaultdict
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
@@ -78,7 +79,8 @@ class Study:
 
     @property
     def rules(self) -> list["Rule"]:
-        return [Rule(self, stage) for stage in ALL_STAGES.values()]
+        priorities = _priorities(self.tasks)
+        return [Rule(self, stage, priorities[stage]) for stage in ALL_STAGES.values()]
 
     @property
     def tables(self) -> list[str]:
@@ -126,7 +128,7 @@ class Study:
 class Rule:
     """The directives of a stage's rule, each looked up in the plan by the wildcards of a job."""
 
-    def __init__(self, study: Study, stage: Stage) -> None:
+    def __init__(self, study: Study, stage: Stage, priority: int) -> None:
         def lookup(read: Callable[[Task], Any]) -> Callable[[Any], Any]:
             return lambda wildcards: read(study.tasks[stage.path.format(**wildcards)])
 
@@ -138,7 +140,7 @@ class Rule:
         self.log = study.path(f"logs/{stage.path.removesuffix('.nc')}.log")
         self.message = f"{stage.title}: {{params.task}}"
         self.is_local = stage.local
-        self.priority = _priority(stage, study.tasks)
+        self.priority = priority
         self.input = lookup(study.inputs)
         self.params: dict[str, Any] = {
             "task": lookup(lambda task: task.output),
@@ -163,7 +165,13 @@ class Rule:
         )
 
 
-def _priority(stage: Stage, tasks: dict[str, Task]) -> int:
-    """Long stages start first, and so do those that they wait for."""
-    waiting = (task.stage for task in tasks.values() if any(source.stage is stage for source in task.inputs))
-    return round(10 * max([stage.seconds, *(later.seconds for later in waiting if later.gpu)]))
+def _priorities(tasks: dict[str, Task]) -> dict[Stage, int]:
+    """A stage starts the sooner, the longer the chain of work that hangs on it."""
+    ahead: dict[Task, float] = defaultdict(float)
+    priorities: dict[Stage, int] = defaultdict(int)
+    for task in reversed(tasks.values()):
+        chain = task.stage.seconds + ahead[task]
+        priorities[task.stage] = max(priorities[task.stage], round(10 * chain))
+        for source in task.inputs:
+            ahead[source] = max(ahead[source], chain)
+    return priorities

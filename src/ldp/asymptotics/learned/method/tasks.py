@@ -84,7 +84,7 @@ TRAIN = {
     "paper": Stage("train_paper", _train, f"{_NETWORKS}/paper/{{run}}.nc", "Training by the paper's recipe", 90, True),
 }
 ASSESS = Stage("assess", _assess, f"{CASE_FOLDER}/errors/{{recipe}}/{{run}}.nc", "Errors of the networks", 0.2)
-DENSITY = Stage("density", _density, f"{CASE_FOLDER}/density.nc", "WKB density")
+DENSITY = Stage("density", _density, f"{CASE_FOLDER}/density.nc", "WKB density", 2.5)
 PROBES = Stage("probes_learned", _probes, f"{CASE_FOLDER}/probes/learned.nc", "V at the probes, by the network")
 LEARNED_EXIT = Stage("learned", _exit, f"{EXIT_FOLDER}/learned/{{run}}.nc", "Learned prefactors")
 
