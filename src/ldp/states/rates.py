@@ -95,7 +95,8 @@ class Escape:
         from_detours = max(whole["rel_error"] - alone["rel_error"].item(), 0.0)
         error = float(times.rel_error) + from_detours + float(np.exp((least - lacking) / eps).sum())
         # If the formula's own error is all that is wrong with the whole, each destination stands by its part of it.
-        stands_alone = self.instanton["status"] == "ok" and alone["cause"] == whole["cause"]
+        is_unbound = alone["cause"] == whole["cause"] and math.isnan(whole["detour_chance"])
+        stands_alone = self.instanton["status"] == "ok" and is_unbound
         return _judged(log_rate, error, {"status": "ok"} if stands_alone else whole)
 
     def by_shares(self, destination: int, result: xr.Dataset, whole: Mapping[str, Any]) -> Rate | None:
