@@ -3,6 +3,8 @@
 import pytest
 from running import ROOT, call, job_counts, table
 
+from ldp.study.slurm import has_plugin
+
 SWEEP = """\
 systems:
   tilted:
@@ -76,7 +78,11 @@ def test_another_workflow_imports_this_one(tmp_path):
 def test_a_bundled_profile_is_found_even_beside_a_folder_of_its_name(tmp_path, profile):
     (tmp_path / "slurm").mkdir()
     (tmp_path / "s.yaml").write_text(SWEEP)
-    assert job_counts(call("ldp", "run", "s.yaml", *profile, "-n", cwd=tmp_path))["instanton"] == 2
+    command = "ldp", "run", "s.yaml", *profile, "-n"
+    if "workstation" in profile or has_plugin():
+        assert job_counts(call(*command, cwd=tmp_path))["instanton"] == 2
+    else:
+        assert "Slurm needs its plugin" in call(*command, cwd=tmp_path, expect=2)
 
 
 @pytest.mark.parametrize(
