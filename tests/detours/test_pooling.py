@@ -130,3 +130,8 @@ def test_a_narrow_well_in_three_variables_binds_the_formula():
 def test_a_rough_copy_of_the_attractor_is_no_second_well():
     results = pooled("x^2/2 + y^2/2", {"formula": formula(15), "walkers": walkers(15, [[1e-11, -1e-13]])})
     assert set(causes(results).values()) == {""}
+
+
+def test_a_grid_that_holds_a_well_but_falls_far_short_of_its_time_has_missed_it():
+    row = pooled(SIDE_WELL, {"pde": grid(DIRECT, -6.0)})["pde"]
+    assert (row["status"], row["cause"]) == ("unconverged", "side_well")

@@ -40,3 +40,6 @@ FLAT = 0.1
 """A plateau begins where a climb gains under this part of its height while it goes as far again. A parabola gains 3."""
 DECAY = 0.996
 """The time on a way without end is finite if its last side holds under this part of the one before: about 1."""
+
+FAR_OFF_A_GRID = 100.0
+"""As `FAR_OFF`, for a grid whose domain holds the well. It is trusted further, but may miss a curved trench."""

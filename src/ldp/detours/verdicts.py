@@ -56,7 +56,7 @@ def judged(result: xr.Dataset, balance: Balance) -> xr.Dataset:
     if not math.isfinite(value):
         return result
     known = covered(result, weights)
-    if not is_grid(result) and _has_missed_all(value, balance):
+    if _has_missed_all(value, balance, thresholds.FAR_OFF_A_GRID if is_grid(result) else thresholds.FAR_OFF):
         known = [place for place in known if place not in balance.side_wells]
     whole = weights.log_time_in(known)
     shares = {place: weights.log_time[place] - whole for place in weights.places if place not in known}
@@ -81,11 +81,11 @@ def judged(result: xr.Dataset, balance: Balance) -> xr.Dataset:
     return _unaccounted(result, balance, shares, whole)
 
 
-def _has_missed_all(value: float, balance: Balance) -> bool:
-    """Whether a value lies far below what the detours alone must add."""
+def _has_missed_all(value: float, balance: Balance, factor: float) -> bool:
+    """Whether a value lies this far below what the detours alone must add."""
     weights = balance.weights
     least = (weights.log_time[place] - weights.log_doubt(place) for place in balance.side_wells)
-    return max(least, default=-math.inf) > value + math.log(thresholds.FAR_OFF)
+    return max(least, default=-math.inf) > value + math.log(factor)
 
 
 def _unaccounted(result: xr.Dataset, balance: Balance, shares: dict[Place, float], whole: float) -> xr.Dataset:
