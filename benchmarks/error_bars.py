@@ -1,6 +1,6 @@
 """Do the error bars hold? For each sampler and system, how many seeds of 100 have the truth within two errors.
 
-    python benchmarks/coverage.py
+    python benchmarks/error_bars.py
 
 Honest errors give about 95. It exits with 1 if a count is below 90. A value that is not ok counts as a miss.
 """
